@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"ackit/guard/fsutil"
 	"ackit/guard/jsonc"
 )
 
@@ -32,9 +33,9 @@ type PolicyError struct {
 
 func (e *PolicyError) Error() string {
 	if e.Line == 0 {
-		return Printable(fmt.Sprintf("%s: %s", e.File, e.Cause))
+		return fsutil.Printable(fmt.Sprintf("%s: %s", e.File, e.Cause))
 	}
-	return Printable(fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Cause))
+	return fsutil.Printable(fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Cause))
 }
 
 type position struct {

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 
+	"ackit/guard/fsutil"
+
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -143,7 +145,7 @@ func FuzzLoad(fuzz *testing.F) {
 		f.must(os.WriteFile(f.path(projectFile), []byte(content), 0o644))
 		policy, err := f.tryLoad(Options{})
 		if err != nil {
-			if _, ok := errors.AsType[*PolicyError](err); !ok || err.Error() != Printable(err.Error()) {
+			if _, ok := errors.AsType[*PolicyError](err); !ok || err.Error() != fsutil.Printable(err.Error()) {
 				t.Fatalf("got %q", err)
 			}
 			return

@@ -3,32 +3,15 @@ package guard
 import (
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-)
 
-// Printable returns s with every control character, invisible character and invalid byte escaped,
-// so that it stays on one line and can't drive a terminal.
-func Printable(s string) string {
-	var out strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			out.WriteString(s[:size])
-		} else {
-			out.WriteString(strings.Trim(strconv.Quote(s[:size]), `"`))
-		}
-		s = s[size:]
-	}
-	return out.String()
-}
+	"ackit/guard/fsutil"
+)
 
 func printableLines(s string) string {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s), "\n")
 	for i, line := range lines {
-		lines[i] = Printable(strings.ReplaceAll(line, "\t", " "))
+		lines[i] = fsutil.Printable(strings.ReplaceAll(line, "\t", " "))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -41,7 +24,7 @@ func (p *Policy) Display(path string) string {
 	case Within(path, p.Home):
 		path = rebase(path, p.Home, "~")
 	}
-	return Printable(path)
+	return fsutil.Printable(path)
 }
 
 // Reason says in a few words which rule decided, and where it came from. It is printable.
@@ -56,7 +39,7 @@ func (p *Policy) Reason(decision Decision) string {
 	case rule.Effect == Limit:
 		return fmt.Sprintf("outside the write roots (%s)", where)
 	}
-	name := Printable(rule.Entry)
+	name := fsutil.Printable(rule.Entry)
 	if name == "" {
 		name = p.Display(rule.Pattern())
 	}
@@ -120,7 +103,7 @@ func (p *Policy) writableSummary() (places []string) {
 		}
 		seen[rule.Pattern()] = true
 		if rule.Pattern() == p.Workspace {
-			places = append(places, "the workspace ("+Printable(p.Workspace)+")")
+			places = append(places, "the workspace ("+fsutil.Printable(p.Workspace)+")")
 		} else {
 			places = append(places, p.Display(rule.Pattern()))
 		}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"syscall"
 	"testing"
+
+	"ackit/guard/fsutil"
 )
 
 func TestExplain(t *testing.T) {
@@ -71,7 +73,7 @@ func TestOpen(t *testing.T) {
 }
 
 func TestPrintable(t *testing.T) {
-	if got, want := Printable("é \"a\"\\\t\x1b\u202e\xff"), `é "a"\\t\x1b\u202e\xff`; got != want {
+	if got, want := fsutil.Printable("é \"a\"\\\t\x1b\u202e\xff"), `é "a"\\t\x1b\u202e\xff`; got != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // A Repository is where git keeps the workspace's data. It is read from git's files: running git
@@ -114,7 +116,7 @@ func (l *loader) addGit() {
 		if Within(repo.CommonDir, repo.Top) || l.checkoutOf(repo.GitDir) == repo.Top {
 			l.builtIn(builtIn(Grant, "the git directory"), repo.CommonDir, ".")
 		} else if l.Git == GitCommit && !slices.ContainsFunc(l.Rules, func(r Rule) bool { return r.Origin == Trusted && r.Path == repo.CommonDir }) {
-			l.Warnings = append(l.Warnings, "the git directory does not point back to this checkout, so it is read-only; to commit, pass --write "+Printable(repo.CommonDir))
+			l.Warnings = append(l.Warnings, "the git directory does not point back to this checkout, so it is read-only; to commit, pass --write "+fsutil.Printable(repo.CommonDir))
 		}
 	}
 	if l.Git == GitCommit {

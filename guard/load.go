@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // Options say where a policy is loaded from.
@@ -107,7 +109,7 @@ func (l *loader) findWorkspace(named string) error {
 	start := l.dir
 	if named != "" {
 		if start = l.real(l.absolute(named)); !isDir(start) {
-			return fmt.Errorf("--workspace %s is not a directory", Printable(named))
+			return fmt.Errorf("--workspace %s is not a directory", fsutil.Printable(named))
 		}
 	}
 	l.Workspace = start
@@ -128,7 +130,7 @@ func (l *loader) findWorkspace(named string) error {
 	}
 	// A named workspace may hold a home directory, as a container's volume can.
 	if l.Workspace == "/" || l.Workspace == l.Home || named == "" && l.holdsHome(l.Workspace) {
-		return fmt.Errorf("%s can't be the workspace, because the agent could change all of your files; %w", Printable(l.Workspace), ErrNoWorkspace)
+		return fmt.Errorf("%s can't be the workspace, because the agent could change all of your files; %w", fsutil.Printable(l.Workspace), ErrNoWorkspace)
 	}
 	l.FoldCase = ignoresCase(l.Workspace)
 	l.Mirrors = bindMirrors(l.Workspace, l.Home)

@@ -169,6 +169,20 @@ func (p *Policy) Prepare() {
 	}
 }
 
+// WithControlFiles returns a copy of the policy in which the paths can't be changed, for that reason.
+func (p *Policy) WithControlFiles(why string, paths ...string) *Policy {
+	rules := slices.Clip(p.Rules)
+	for _, path := range paths {
+		rules = new(resolver).appendExpanded(rules, builtIn(Control, why), path)
+	}
+	return &Policy{
+		Workspace: p.Workspace, Home: p.Home, Session: p.Session, Files: p.Files, Rules: rules, Warnings: p.Warnings,
+		Repository: p.Repository, Git: p.Git, FoldCase: p.FoldCase, Mirrors: p.Mirrors, Create: p.Create, Agents: p.Agents,
+		EnvDeny: p.EnvDeny, BashMode: p.BashMode, ContextPaths: p.ContextPaths, LifecycleFiles: p.LifecycleFiles,
+		SystemPrompt: p.SystemPrompt, Tasks: p.Tasks, Hooks: p.Hooks,
+	}
+}
+
 // Protect makes path a control file. Call it before the policy is shared or given to a sandbox.
 func (p *Policy) Protect(path, why string) {
 	p.Rules = append(p.Rules, new(resolver).expand(builtIn(Control, why), path)...)

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // How a host's steps write the launch's files, and read the user's.
@@ -55,7 +55,7 @@ func (l *Launch) readFile(path string) ([]byte, error) {
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxConfigBytes+1))
 	if len(content) > maxConfigBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB", guard.Printable(path), maxConfigBytes>>20)
+		return nil, fmt.Errorf("%s is larger than %d MiB", fsutil.Printable(path), maxConfigBytes>>20)
 	}
 	return content, err
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // A host's requests carry the user's key, so the gateway must forward them to where the host
@@ -25,7 +25,7 @@ func (l *Launch) route() {
 		l.notify("%s can't be routed through the gateway, so its requests go out unchanged", host.Title)
 	default:
 		if err := host.Route(l); err != nil {
-			l.notify("%s can't be routed through the gateway, so its requests go out unchanged: %s", host.Title, guard.Printable(err.Error()))
+			l.notify("%s can't be routed through the gateway, so its requests go out unchanged: %s", host.Title, fsutil.Printable(err.Error()))
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // A crushProvider is an entry of Crush's catalogue, with what the user's files say about it.
@@ -62,7 +62,7 @@ func routeCrush(l *Launch) error {
 	case len(routed) == 0:
 		return errors.New(rule)
 	case len(others) > 0:
-		l.notify("Crush's requests to %s go out unchanged: to be routed, %s", guard.Printable(strings.Join(others, ", ")), rule)
+		l.notify("Crush's requests to %s go out unchanged: to be routed, %s", fsutil.Printable(strings.Join(others, ", ")), rule)
 	}
 	return addCrushConfig(l, map[string]map[string]address{"providers": routed})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 const qwenOwnSettings = "~/.qwen/settings.json"
@@ -131,7 +132,7 @@ func (r qwenRoutes) routeModels(settings qwenSettings) error {
 		}
 	}
 	if len(others) > 0 {
-		r.notify("Qwen Code's requests to %s go out unchanged: to be routed, a model needs a baseUrl", guard.Printable(strings.Join(others, ", ")))
+		r.notify("Qwen Code's requests to %s go out unchanged: to be routed, a model needs a baseUrl", fsutil.Printable(strings.Join(others, ", ")))
 	}
 	r.atExit = append(r.atExit, r.restoreSettings)
 	return addQwenSettings(r.Launch, map[string]any{"modelProviders": settings.Providers})

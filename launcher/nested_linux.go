@@ -8,7 +8,9 @@ import (
 	"syscall"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/launcher/control"
+	"ackit/launcher/sessiondir"
 	"ackit/sandbox"
 )
 
@@ -28,7 +30,7 @@ func runNested(outer *Outer, options Options) error {
 	}
 	// The outer session removes it with its $TMPDIR.
 	path, err := os.MkdirTemp(filepath.Join(control.Session(), "tmp"), "launch")
-	directory := &Directory{Path: path}
+	directory := &sessiondir.Directory{Path: path}
 	if err == nil {
 		err = os.Mkdir(directory.Temp(), 0o700)
 	}
@@ -55,7 +57,7 @@ func runNested(outer *Outer, options Options) error {
 // rules are left out: the outer launch has them too, or its user lifted them.
 func addedRestriction(outer, inner *guard.Policy) string {
 	if !guard.Within(outer.Workspace, inner.Workspace) {
-		return "keeping writes to " + guard.Printable(inner.Workspace)
+		return "keeping writes to " + fsutil.Printable(inner.Workspace)
 	}
 	gitOrder := []guard.GitAccess{guard.GitCommit, guard.GitReadOnly, guard.GitHidden}
 	if slices.Index(gitOrder, inner.Git) > slices.Index(gitOrder, outer.Git) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // The exit statuses that shells use.
@@ -24,7 +24,9 @@ type commandError struct {
 	status            int
 }
 
-func (e *commandError) Error() string   { return "can't run " + guard.Printable(e.name) + ": " + e.cause }
+func (e *commandError) Error() string {
+	return "can't run " + fsutil.Printable(e.name) + ": " + e.cause
+}
 func (e *commandError) Hint() string    { return e.hint }
 func (e *commandError) ExitStatus() int { return e.status }
 

@@ -16,7 +16,8 @@ import (
 
 	"ackit/guard"
 	"ackit/launcher/control"
-	"ackit/launcher/journal"
+	"ackit/launcher/eventlog"
+	"ackit/launcher/sessiondir"
 	"ackit/launcher/terminal"
 	"ackit/launcher/tracked"
 	"ackit/sandbox"
@@ -52,7 +53,7 @@ func Run(ctx context.Context, options Options) (sandbox.Exit, error) {
 	go sandbox.Probe() // while the policy loads
 	signals := catchSignals()
 
-	directory, err := NewDirectory(options.Policy.Environ)
+	directory, err := sessiondir.New(options.Policy.Environ)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -88,11 +89,11 @@ func Run(ctx context.Context, options Options) (sandbox.Exit, error) {
 	return s.run(plan, signals)
 }
 
-func newSession(options Options, policy *guard.Policy, mode sandbox.Mode, directory *Directory) *Session {
+func newSession(options Options, policy *guard.Policy, mode sandbox.Mode, directory *sessiondir.Directory) *Session {
 	return &Session{
 		Command: slices.Clone(options.Command), Environ: policy.FilterEnv(options.Policy.Environ),
 		Policy: policy, Mode: mode, Directory: directory,
-		options: options, log: journal.For(options.Policy.Environ, policy.Workspace),
+		options: options, log: eventlog.For(options.Policy.Environ, policy.Workspace),
 	}
 }
 
@@ -204,12 +205,12 @@ func (s *Session) watchSettings() {
 	before, nested := readWatched(s.Policy), tracked.WatchNested(s.Policy)
 	s.OnExit(func() {
 		if text := nested(); text != "" {
-			s.Log(journal.Entry{Kind: journal.Notice, Message: text})
+			s.Log(eventlog.Entry{Kind: eventlog.Notice, Message: text})
 			s.Warn(text)
 		}
 		for _, path := range before.changedIn(readWatched(s.Policy)) {
 			text := "the hooks or commands in " + s.Policy.Display(path) + " changed during this session; look them over before you start the agent outside ackit"
-			s.Log(journal.Entry{Kind: journal.Notice, Message: text})
+			s.Log(eventlog.Entry{Kind: eventlog.Notice, Message: text})
 			s.Warn(text)
 		}
 	})

@@ -7,8 +7,10 @@ import (
 	"sync"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/launcher/control"
-	"ackit/launcher/journal"
+	"ackit/launcher/eventlog"
+	"ackit/launcher/sessiondir"
 	"ackit/sandbox"
 )
 
@@ -20,7 +22,7 @@ type Session struct {
 	Policy  *guard.Policy
 	// Mode is the one in force, and never Auto.
 	Mode      sandbox.Mode
-	Directory *Directory
+	Directory *sessiondir.Directory
 	// IsProbe, if Prepare sets it, tells the refusals that an agent brings on itself unasked and gets
 	// over. They are logged, but neither the summary nor the model hears of them.
 	IsProbe func(guard.Decision) bool
@@ -33,7 +35,7 @@ type Session struct {
 	Sandbox *sandbox.Session
 
 	options  Options
-	log      journal.Log
+	log      eventlog.Log
 	logError sync.Once
 	refusals refusals
 	typed    []func([]byte)
@@ -94,20 +96,20 @@ func (s *Session) setRunning(running bool) {
 }
 
 // Log adds an entry to the workspace's log. A log that can't be written stops nothing.
-func (s *Session) Log(entry journal.Entry) {
+func (s *Session) Log(entry eventlog.Entry) {
 	entry.Session = s.Directory.ID()
 	if err := s.log.Append(entry); err != nil {
-		s.logError.Do(func() { s.Say("the log is incomplete: " + guard.Printable(err.Error())) })
+		s.logError.Do(func() { s.Say("the log is incomplete: " + fsutil.Printable(err.Error())) })
 	}
 }
 
 // Record counts a refusal for the summary and logs it, unless it repeats an earlier one. The
 // sandbox's own are recorded already; this is for a hook's veto or a task's denial.
 func (s *Session) Record(denial sandbox.Denial) {
-	decision, program := denial.Decision, guard.Printable(denial.Program)
+	decision, program := denial.Decision, fsutil.Printable(denial.Program)
 	if decision.Op == "" {
 		if denial.Note != "" && s.refusals.addOther(denial.Note) {
-			s.Log(journal.Entry{Kind: journal.Notice, Message: strings.TrimPrefix(denial.Note, "ackit: ") + " [" + program + "]"})
+			s.Log(eventlog.Entry{Kind: eventlog.Notice, Message: strings.TrimPrefix(denial.Note, "ackit: ") + " [" + program + "]"})
 		}
 		return
 	}
@@ -121,10 +123,10 @@ func (s *Session) Record(denial sandbox.Denial) {
 	if denial.Directory {
 		action = "list"
 	}
-	s.Log(journal.Entry{
-		Kind:    journal.Denied,
+	s.Log(eventlog.Entry{
+		Kind:    eventlog.Denied,
 		Message: action + " " + s.Policy.Display(decision.Path) + ": " + s.Policy.Reason(decision) + " [" + program + "]",
-		Denial: &journal.Denial{
+		Denial: &eventlog.Denial{
 			Op: decision.Op, Path: decision.Path, Program: denial.Program, Listing: denial.Directory,
 			Rule: decision.Rule, Fix: s.Policy.Fix(decision),
 		},
@@ -136,7 +138,7 @@ func (s *Session) recordDenial(denial sandbox.Denial) {
 	if decision := denial.Decision; s.IsProbe != nil && s.IsProbe(decision) {
 		text := fmt.Sprintf("refused %s %s, which the agent is known to try unasked", decision.Op, s.Policy.Display(decision.Path))
 		if s.refusals.addOther(text) {
-			s.Log(journal.Entry{Kind: journal.Notice, Message: text})
+			s.Log(eventlog.Entry{Kind: eventlog.Notice, Message: text})
 		}
 		return
 	}

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/launcher/control"
-	"ackit/launcher/journal"
+	"ackit/launcher/eventlog"
 )
 
 // A trial is a scratch workspace in which to mistreat sessions.
@@ -61,7 +61,7 @@ func (t trial) output(script string) (string, int) {
 	return output.String(), cmd.ProcessState.ExitCode()
 }
 
-func (t trial) log() journal.Log { return journal.For(t.environ, t.dir) }
+func (t trial) log() eventlog.Log { return eventlog.For(t.environ, t.dir) }
 
 // processes returns those that work in the trial's directory, which its sessions' commands do.
 func (t trial) processes() (pids []int) {
@@ -167,7 +167,7 @@ func TestFloodOfDenials(t *testing.T) {
 		if status != 0 || !strings.HasPrefix(output, "still working\nackit: refused ") || !strings.Contains(output, "to be logged") || strings.Count(output, "\n") > 12 {
 			t.Errorf("status %d:\n%.2000s", status, output)
 		}
-		reader := journal.NewReader(t.log())
+		reader := eventlog.NewReader(t.log())
 		defer reader.Close()
 		if entries, err := reader.Read(); err != nil || reader.Damaged > 0 || len(entries) < 100 || len(entries) > 2000 {
 			t.Errorf("the log has %d entries and %d damaged lines: %v", len(entries), reader.Damaged, err)

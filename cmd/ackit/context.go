@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
-	"ackit/launcher/keeper"
 	"ackit/lifecycle"
+	"ackit/lifecycle/session"
 )
 
 func init() { register(newContextCommand) }
@@ -39,12 +39,12 @@ A message that holds the line ` + lifecycle.EphemeralTag + ` is sent to the mode
 }
 
 // openKeeper returns a keeper for one command, which shows its warnings on stderr.
-func openKeeper(ctx context.Context, flags *policyFlags, stderr io.Writer) (*keeper.Keeper, error) {
+func openKeeper(ctx context.Context, flags *policyFlags, stderr io.Writer) (*session.Manager, error) {
 	policy, err := flags.inForce(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return keeper.New(keeper.Options{Policy: policy, Environ: os.Environ(), Warn: newPrinter(stderr).warn}), nil
+	return session.New(session.Options{Policy: policy, Environ: os.Environ(), Warn: newPrinter(stderr).warn}), nil
 }
 
 func addSessionFlag(cmd *cobra.Command, otherwise string) *string {
@@ -53,7 +53,7 @@ func addSessionFlag(cmd *cobra.Command, otherwise string) *string {
 
 // findSessions returns the session that prefix names or, without one, all but those of
 // subagents, most recently used first.
-func findSessions(k *keeper.Keeper, prefix string) ([]*lifecycle.State, error) {
+func findSessions(k *session.Manager, prefix string) ([]*lifecycle.State, error) {
 	sessions, err := k.Store.Sessions()
 	if err != nil || prefix == "" {
 		return slices.DeleteFunc(sessions, func(s *lifecycle.State) bool { return s.Parent != "" }), err

@@ -6,23 +6,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/launcher/control"
-	"ackit/launcher/keeper"
 	"ackit/lifecycle"
+	"ackit/lifecycle/session"
 )
 
 func newContextDiscardCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "discard ID",
 		Short: "End a block for the rest of a session",
-		Long: `End a block for the rest of an agent session, resumed or not. Run it outside the
-sandbox; in the agent, type ` + keeper.Command + ` ID.
+		Long: `End a block for the rest of an agent sessionID, resumed or not. Run it outside the
+sandbox; in the agent, type ` + session.Command + ` ID.
 
 Exits 0 if the block is discarded, and 1 if there is none or the discard is refused.`,
 		Args: cobra.ExactArgs(1),
 	}
-	flags, session := addLocationFlags(cmd), addSessionFlag(cmd, "the most recently used")
+	flags, sessionID := addLocationFlags(cmd), addSessionFlag(cmd, "the most recently used")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		id := args[0]
 		if !lifecycle.ValidID(id) {
@@ -32,13 +32,13 @@ Exits 0 if the block is discarded, and 1 if there is none or the discard is refu
 		if err != nil {
 			return err
 		}
-		sessions, err := findSessions(k, *session)
+		sessions, err := findSessions(k, *sessionID)
 		if err != nil {
 			return err
 		}
 		if len(sessions) == 0 {
 			return withHint(errors.New("this workspace has no agent session yet"),
-				"to keep a block out of every session, put <!--DISCARD_BLOCK:%s--> in the lifecycle file", id)
+				"to keep a block out of every sessionID, put <!--DISCARD_BLOCK:%s--> in the lifecycle file", id)
 		}
 		key := sessions[0].Key
 		reply, err := control.ContextDiscard.Call(cmd.Context(), control.Session(), control.DiscardQuery{Key: key, ID: id})
@@ -50,7 +50,7 @@ Exits 0 if the block is discarded, and 1 if there is none or the discard is refu
 		if err != nil {
 			return err
 		}
-		line := guard.Printable(fmt.Sprintf("%s session %s: %s", key.Host, key.Session, reply.Message))
+		line := fsutil.Printable(fmt.Sprintf("%s session %s: %s", key.Host, key.Session, reply.Message))
 		if reply.Action == lifecycle.DiscardUnknown || reply.Action == lifecycle.DiscardDenied {
 			newPrinter(cmd.ErrOrStderr()).line("%s", line)
 			return exitStatus(1)

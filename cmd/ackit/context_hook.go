@@ -8,28 +8,29 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/launcher/control"
-	"ackit/launcher/keeper"
 	"ackit/lifecycle"
+	"ackit/lifecycle/session"
 )
 
 func init() {
 	extendLoneHook(func(_ context.Context, policy *guard.Policy, event integrations.Event, answer *integrations.Answer) {
 		hook, ok := contextHook(event)
-		if !ok || hook.Moment == keeper.Working && !hook.Adds && !event.Delegates && event.Kind != integrations.Request {
+		if !ok || hook.Moment == session.Working && !hook.Adds && !event.Delegates && event.Kind != integrations.Request {
 			return // most tool calls, for which no source need be read
 		}
-		k := keeper.New(keeper.Options{Policy: policy, Environ: os.Environ(), Warn: func(text string) { answer.AddNotice("ackit: " + text) }})
+		k := session.New(session.Options{Policy: policy, Environ: os.Environ(), Warn: func(text string) { answer.AddNotice("ackit: " + text) }})
 		// Without a sandbox, the model could as well run `ackit context discard`.
 		answerWithContext(k, true, hook, event, answer)
 	})
 }
 
 // answerWithContext is the context lifecycle for a host that has hooks, and no plugin to apply the view.
-func answerWithContext(k *keeper.Keeper, trusted keeper.Trust, hook keeper.Hook, event integrations.Event, answer *integrations.Answer) {
+func answerWithContext(k *session.Manager, trusted session.Trust, hook session.Hook, event integrations.Event, answer *integrations.Answer) {
 	var err error
-	id, isDiscard := keeper.CutCommand(event.Prompt)
+	id, isDiscard := session.CutCommand(event.Prompt)
 	switch {
 	case event.Kind == integrations.Request:
 		err = viewRequest(k, event, answer)
@@ -39,23 +40,23 @@ func answerWithContext(k *keeper.Keeper, trusted keeper.Trust, hook keeper.Hook,
 		err = addContext(k, hook, event.Delegates, answer)
 	}
 	if err != nil {
-		answer.AddNotice("ackit: " + guard.Printable(err.Error()))
+		answer.AddNotice("ackit: " + fsutil.Printable(err.Error()))
 	}
 }
 
 // contextHook says what an event means to the lifecycle, if anything. Context is added at the best
 // hook that the host has: the one for each request, else that for the prompt or a subagent's start, else any.
-func contextHook(event integrations.Event) (keeper.Hook, bool) {
+func contextHook(event integrations.Event) (session.Hook, bool) {
 	host, err := integrations.Lookup(event.Host)
 	if err != nil || host.Support.History || host.Dialect == nil {
-		return keeper.Hook{}, false
+		return session.Hook{}, false
 	}
 	offers := func(kind integrations.Kind) bool {
 		return slices.ContainsFunc(host.Dialect.Hooks, func(h integrations.Hook) bool { return h.Kind == kind && h.Context })
 	}
-	hook := keeper.Hook{
+	hook := session.Hook{
 		Key: lifecycle.Key{Host: event.Host, Session: event.Session}, Subagent: event.Subagent,
-		Moment: keeper.Working, Instructions: host.Lasting.Instructions.Project,
+		Moment: session.Working, Instructions: host.Lasting.Instructions.Project,
 	}
 	best := integrations.Prompt
 	if event.Subagent != "" {
@@ -66,16 +67,16 @@ func contextHook(event integrations.Event) (keeper.Hook, bool) {
 	case "", integrations.Stop, integrations.SubagentStop, integrations.SessionEnd:
 		return hook, false
 	case integrations.SessionStart:
-		hook.Moment = keeper.Starting
+		hook.Moment = session.Starting
 		if event.Source == "clear" || event.Source == "compact" {
 			// The model goes on after a summary, with no prompt.
-			hook.Moment, adds = keeper.Afresh, adds || event.Source == "compact"
+			hook.Moment, adds = session.Afresh, adds || event.Source == "compact"
 		}
 	case integrations.Prompt, integrations.Command:
-		hook.Moment = keeper.Prompted
+		hook.Moment = session.Prompted
 	case integrations.SubagentStart:
 		if adds = true; event.Subagent == "" {
-			hook.Moment = keeper.Delegating
+			hook.Moment = session.Delegating
 		}
 	}
 	hook.Adds = adds && event.TakesContext && !offers(integrations.Request)
@@ -85,20 +86,20 @@ func contextHook(event integrations.Event) (keeper.Hook, bool) {
 // longHookText is about where Claude Code and Codex stop passing on all that a hook adds.
 const longHookText = 10_000
 
-func addContext(k *keeper.Keeper, hook keeper.Hook, delegates bool, answer *integrations.Answer) error {
+func addContext(k *session.Manager, hook session.Hook, delegates bool, answer *integrations.Answer) error {
 	text, err := k.Context(hook)
 	if answer.AddContext(text); len(text) > longHookText {
 		k.Warn(fmt.Sprintf("a hook added %d bytes of context, which some hosts cut short; shorten the blocks and contextPaths, or use --gateway", len(text)))
 	}
 	if err == nil && delegates {
-		hook.Moment, hook.Adds = keeper.Delegating, true
+		hook.Moment, hook.Adds = session.Delegating, true
 		answer.Delegation, err = k.Context(hook)
 	}
 	return err
 }
 
 // discardFromPrompt stops the prompt, which was meant for ackit. The next one carries the news to the model.
-func discardFromPrompt(k *keeper.Keeper, trusted keeper.Trust, hook keeper.Hook, id string, answer *integrations.Answer) error {
+func discardFromPrompt(k *session.Manager, trusted session.Trust, hook session.Hook, id string, answer *integrations.Answer) error {
 	hook.Adds = false
 	if _, err := k.Context(hook); err != nil {
 		return err
@@ -112,7 +113,7 @@ func discardFromPrompt(k *keeper.Keeper, trusted keeper.Trust, hook keeper.Hook,
 
 // viewRequest serves Gemini CLI, which shows a hook the text messages of each request. It joins
 // its own preamble to the first of them, and that is no part of what the user wrote.
-func viewRequest(k *keeper.Keeper, event integrations.Event, answer *integrations.Answer) error {
+func viewRequest(k *session.Manager, event integrations.Event, answer *integrations.Answer) error {
 	if k.Routed(event.Host) || len(event.Messages) == 0 {
 		return nil
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ackit/guard"
-	"ackit/launcher/keeper"
+	"ackit/guard/fsutil"
 	"ackit/lifecycle"
+	"ackit/lifecycle/session"
 )
 
 func newContextLintCommand() *cobra.Command {
@@ -33,7 +33,7 @@ Exits 0 if there is nothing to report, 1 if there is, and 2 if a file can't be r
 			err = printJSON(cmd.OutOrStdout(), append([]lifecycle.Diagnostic{}, diagnostics...))
 		} else {
 			for _, diagnostic := range diagnostics {
-				fmt.Fprintln(cmd.OutOrStdout(), guard.Printable(diagnostic.String()))
+				fmt.Fprintln(cmd.OutOrStdout(), fsutil.Printable(diagnostic.String()))
 			}
 		}
 		if err == nil && len(diagnostics) > 0 {
@@ -50,7 +50,7 @@ func lint(cmd *cobra.Command, flags *policyFlags, files []string) ([]lifecycle.D
 		if err != nil {
 			return nil, err
 		}
-		sources := keeper.ReadSources(policy)
+		sources := session.ReadSources(policy)
 		if len(sources.Unreadable) > 0 {
 			return nil, errors.New(sources.Unreadable[0])
 		}
@@ -61,7 +61,7 @@ func lint(cmd *cobra.Command, flags *policyFlags, files []string) ([]lifecycle.D
 	for _, file := range files {
 		text, err := readSource(file, cmd.InOrStdin())
 		if err != nil {
-			return nil, fmt.Errorf("can't lint %s: %s", guard.Printable(file), guard.Printable(err.Error()))
+			return nil, fmt.Errorf("can't lint %s: %s", fsutil.Printable(file), fsutil.Printable(err.Error()))
 		}
 		if !slices.Contains(texts, text) { // as at launch, a link or a copy is no conflict
 			documents, texts = append(documents, lifecycle.Parse(file, text)), append(texts, text)
@@ -73,12 +73,12 @@ func lint(cmd *cobra.Command, flags *policyFlags, files []string) ([]lifecycle.D
 
 func readSource(path string, stdin io.Reader) (string, error) {
 	if path == "-" {
-		return keeper.Decode(stdin, keeper.MaxSourceBytes)
+		return session.Decode(stdin, session.MaxSourceBytes)
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return "", errors.Unwrap(err)
 	}
 	defer file.Close()
-	return keeper.Decode(file, keeper.MaxSourceBytes)
+	return session.Decode(file, session.MaxSourceBytes)
 }

@@ -7,7 +7,7 @@ import (
 
 	"ackit/integrations"
 	"ackit/launcher/control"
-	"ackit/launcher/keeper"
+	"ackit/lifecycle/session"
 )
 
 func init() { extendLaunch(keepContext) }
@@ -23,7 +23,7 @@ func keepContext(l *launch) error {
 		}
 		return nil
 	}
-	k := keeper.New(keeper.Options{Policy: l.Policy, Environ: os.Environ(), Log: l.Log, Warn: l.Warn})
+	k := session.New(session.Options{Policy: l.Policy, Environ: os.Environ(), Log: l.Log, Warn: l.Warn})
 	k.Launch(l.Directory.ID(), l.Command[1:])
 	l.keeper = k
 	for _, problem := range k.Sources.Problems() {
@@ -51,11 +51,11 @@ func keepContext(l *launch) error {
 	return nil
 }
 
-func serveContext[In, Out any](l *launch, request control.Request[In, Out], serve func(In, keeper.Trust) (Out, error)) {
+func serveContext[In, Out any](l *launch, request control.Request[In, Out], serve func(In, session.Trust) (Out, error)) {
 	request.Handle(l.Control, func(_ context.Context, caller control.Caller, query In) (reply Out, err error) {
 		if !l.Sandbox.Contains(caller.PID) {
 			return reply, errors.New("the caller is not part of this session")
 		}
-		return serve(query, keeper.Trust(l.Sandbox.IsAgent(caller.PID)))
+		return serve(query, session.Trust(l.Sandbox.IsAgent(caller.PID)))
 	})
 }

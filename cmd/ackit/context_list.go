@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/lifecycle"
 )
 
@@ -21,17 +21,17 @@ func newContextListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "Show a session's blocks",
-		Long:  "Show the blocks of the workspace's most recently used agent session, or of a new one if there is none.",
+		Long:  "Show the blocks of the workspace's most recently used agent sessionID, or of a new one if there is none.",
 		Args:  cobra.NoArgs,
 	}
-	flags, asJSON, session := addLocationFlags(cmd), addJSONFlag(cmd), addSessionFlag(cmd, "the most recently used")
+	flags, asJSON, sessionID := addLocationFlags(cmd), addJSONFlag(cmd), addSessionFlag(cmd, "the most recently used")
 	all := cmd.Flags().Bool("all", false, "show every session")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		k, err := openKeeper(cmd.Context(), flags, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
-		sessions, err := findSessions(k, *session)
+		sessions, err := findSessions(k, *sessionID)
 		switch {
 		case err != nil:
 			return err
@@ -62,14 +62,14 @@ func printSessions(out printer, reports []sessionReport) error {
 		if report.Used.IsZero() {
 			table.line("%s", out.bold("No agent session yet. A new one starts with:"))
 		} else {
-			table.line("%s, last used %s", out.bold(guard.Printable(report.Host+" session "+report.Session)), report.Used.Local().Format(time.DateTime))
+			table.line("%s, last used %s", out.bold(fsutil.Printable(report.Host+" session "+report.Session)), report.Used.Local().Format(time.DateTime))
 		}
 		for _, block := range report.Blocks {
 			status := out.green("active")
 			if block.Discarded {
 				status = out.yellow("discarded")
 			}
-			table.line("  %s\t%s\t%s:%d\t%d bytes", guard.Printable(block.ID), status, guard.Printable(block.Source), block.Line, len(block.Text))
+			table.line("  %s\t%s\t%s:%d\t%d bytes", fsutil.Printable(block.ID), status, fsutil.Printable(block.Source), block.Line, len(block.Text))
 		}
 		if len(report.Blocks) == 0 {
 			table.line("  no blocks")

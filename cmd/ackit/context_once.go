@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/lifecycle"
 )
 
@@ -34,7 +34,7 @@ Ends as the command did. 126 means that it is not executable, and 127 that it wa
 				err = syscall.Exec(path, command, os.Environ())
 			}
 			out := newPrinter(cmd.ErrOrStderr())
-			out.line("%s can't run %s: %s", out.red("ackit:"), guard.Printable(command[0]), innermost(err))
+			out.line("%s can't run %s: %s", out.red("ackit:"), fsutil.Printable(command[0]), innermost(err))
 			if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 				return exitStatus(127)
 			}

@@ -10,7 +10,7 @@ import (
 
 	"ackit/guard"
 	"ackit/launcher/control"
-	"ackit/launcher/keeper"
+	"ackit/lifecycle/session"
 )
 
 // newContextPluginCommand serves a plugin that can't reach a launcher's socket, because
@@ -24,14 +24,14 @@ func newContextPluginCommand() *cobra.Command {
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if args[0] == "view" {
-				return answerPlugin(cmd, control.ContextView, (*keeper.Keeper).View)
+				return answerPlugin(cmd, control.ContextView, (*session.Manager).View)
 			}
-			return answerPlugin(cmd, control.ContextDiscard, (*keeper.Keeper).Discard)
+			return answerPlugin(cmd, control.ContextDiscard, (*session.Manager).Discard)
 		},
 	}
 }
 
-func answerPlugin[In, Out any](cmd *cobra.Command, request control.Request[In, Out], serve func(*keeper.Keeper, In, keeper.Trust) (Out, error)) error {
+func answerPlugin[In, Out any](cmd *cobra.Command, request control.Request[In, Out], serve func(*session.Manager, In, session.Trust) (Out, error)) error {
 	var query In
 	if err := json.NewDecoder(io.LimitReader(cmd.InOrStdin(), control.MaxRequestBytes)).Decode(&query); err != nil {
 		return fmt.Errorf("standard input is not a JSON request of at most %d MiB: %w", control.MaxRequestBytes>>20, err)
@@ -39,7 +39,7 @@ func answerPlugin[In, Out any](cmd *cobra.Command, request control.Request[In, O
 	reply, err := request.Call(cmd.Context(), control.Session(), query)
 	if errors.Is(err, control.ErrNoSession) {
 		// A process that hides its session still can't write the state.
-		var k *keeper.Keeper
+		var k *session.Manager
 		if k, err = openKeeper(cmd.Context(), new(policyFlags), cmd.ErrOrStderr()); err == nil {
 			reply, err = serve(k, query, true)
 		} else if errors.Is(err, guard.ErrNoWorkspace) {

@@ -9,8 +9,8 @@ import (
 
 	"ackit/guard"
 	"ackit/launcher/control"
-	"ackit/launcher/keeper"
 	"ackit/lifecycle"
+	"ackit/lifecycle/session"
 )
 
 func newContextViewCommand() *cobra.Command {
@@ -23,14 +23,14 @@ consumed ones replaced by tombstones. Nothing is stored.`,
 		Example: "  ackit context view < messages.json",
 		Args:    cobra.NoArgs,
 	}
-	flags, session := addLocationFlags(cmd), addSessionFlag(cmd, "a new one")
+	flags, sessionID := addLocationFlags(cmd), addSessionFlag(cmd, "a new one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		state, err := stateToView(cmd, flags, *session)
+		state, err := stateToView(cmd, flags, *sessionID)
 		if err != nil {
 			return err
 		}
 		var view []byte
-		transcript, err := keeper.Decode(cmd.InOrStdin(), control.MaxRequestBytes)
+		transcript, err := session.Decode(cmd.InOrStdin(), control.MaxRequestBytes)
 		if err == nil {
 			view, err = state.ViewJSON([]byte(strings.TrimRight(transcript, " \t\r\n")))
 		}
@@ -43,20 +43,20 @@ consumed ones replaced by tombstones. Nothing is stored.`,
 	return cmd
 }
 
-func stateToView(cmd *cobra.Command, flags *policyFlags, session string) (*lifecycle.State, error) {
+func stateToView(cmd *cobra.Command, flags *policyFlags, sessionID string) (*lifecycle.State, error) {
 	k, err := openKeeper(cmd.Context(), flags, cmd.ErrOrStderr())
 	switch {
-	case errors.Is(err, guard.ErrNoWorkspace) && session == "":
+	case errors.Is(err, guard.ErrNoWorkspace) && sessionID == "":
 		return new(lifecycle.State), nil // no workspace, no blocks
 	case err != nil:
 		return nil, err
-	case session == "":
+	case sessionID == "":
 		for _, problem := range k.Sources.Problems() {
 			newPrinter(cmd.ErrOrStderr()).warn(problem)
 		}
 		return k.NewSession(), nil
 	}
-	sessions, err := findSessions(k, session)
+	sessions, err := findSessions(k, sessionID)
 	if err != nil {
 		return nil, err
 	}

@@ -13,11 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/integrations/wrappers"
 	"ackit/launcher"
-	"ackit/launcher/journal"
-	"ackit/launcher/selftest"
+	"ackit/launcher/doctor"
+	"ackit/launcher/eventlog"
 	"ackit/sandbox"
 )
 
@@ -25,8 +26,8 @@ func init() {
 	register(newDoctorCommand)
 	register(func() *cobra.Command {
 		return &cobra.Command{
-			Use: selftest.ProbeCommand, Hidden: true,
-			RunE: func(cmd *cobra.Command, _ []string) error { return selftest.Probe(cmd.OutOrStdout()) },
+			Use: doctor.ProbeCommand, Hidden: true,
+			RunE: func(cmd *cobra.Command, _ []string) error { return doctor.Probe(cmd.OutOrStdout()) },
 		}
 	})
 }
@@ -143,7 +144,7 @@ func (r *doctorReport) examineKernel(ctx context.Context, policy *guard.Policy) 
 		modes = append(modes, sandbox.Seccomp, sandbox.Landlock)
 	}
 	for _, mode := range modes {
-		switch trials, err := selftest.Run(ctx, program, string(mode)); {
+		switch trials, err := doctor.SelfTest(ctx, program, string(mode)); {
 		case err == nil:
 			r.add("self-test", healthOK, "%s mode passed %d trials in a real session", mode, trials)
 		case mode == planned.Mode:
@@ -173,7 +174,7 @@ func (r *doctorReport) addMode(planned enforcement) {
 
 func (r *doctorReport) examinePolicy(policy *guard.Policy) {
 	if len(policy.Files) == 0 {
-		r.add("policy", healthNote, "%s has no policy file, so only the built-in rules hold; `ackit init` writes one", guard.Printable(policy.Workspace))
+		r.add("policy", healthNote, "%s has no policy file, so only the built-in rules hold; `ackit init` writes one", fsutil.Printable(policy.Workspace))
 	}
 	for _, file := range policy.Files {
 		r.add("policy", healthOK, "%s is valid", policy.Display(file))
@@ -185,7 +186,7 @@ func (r *doctorReport) examinePolicy(policy *guard.Policy) {
 
 // examineHooks reports on the hosts that are on $PATH, or have hooks installed, or were seen here.
 func (r *doctorReport) examineHooks(policy *guard.Policy) {
-	log, before := journal.For(os.Environ(), policy.Workspace), len(r.Findings)
+	log, before := eventlog.For(os.Environ(), policy.Workspace), len(r.Findings)
 	for _, host := range integrations.Hosts() {
 		installed, fired := host.Installed(policy.Workspace, os.Environ()), log.LastFired(host.Name)
 		onPath := slices.ContainsFunc(host.Agent.Programs, func(program string) bool {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/lifecycle/gateway"
 )
 
@@ -26,7 +27,7 @@ func startGateway(l *launch) error {
 	if l.flags.trace != "" {
 		trace, err := openTrace(l)
 		if err != nil {
-			return fmt.Errorf("--trace: %s", guard.Printable(err.Error()))
+			return fmt.Errorf("--trace: %s", fsutil.Printable(err.Error()))
 		}
 		l.OnExit(func() { trace.Close() })
 		options.Trace = trace

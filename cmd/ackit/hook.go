@@ -16,11 +16,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/guard/toolcall"
 	"ackit/integrations"
-	"ackit/integrations/hook"
 	"ackit/launcher/control"
-	"ackit/launcher/journal"
+	"ackit/launcher/eventlog"
+	"ackit/launcher/hooks"
 )
 
 func init() { register(newHookCommand) }
@@ -38,7 +39,7 @@ session the launch's policy applies; outside, that of the payload's directory. W
 a broken policy or an unreadable payload, tool calls are vetoed with the cause. With
 no policy, or an unknown event, there is no answer.
 
-`+"`ackit run` and `ackit install` register this command; you need not.", hook.MaxPayloadBytes>>20),
+`+"`ackit run` and `ackit install` register this command; you need not.", hooks.MaxPayloadBytes>>20),
 		Example: `  echo '{"tool_name":"Read","tool_input":{"file_path":".env"}}' | ackit hook claude PreToolUse`,
 		// A usage error's exit status would be taken for a verdict.
 		DisableFlagParsing: true,
@@ -50,7 +51,7 @@ no policy, or an unknown event, there is no answer.
 				return runPrePush(cmd, args[2:])
 			}
 			debug.SetTraceback("crash") // a crash of the runtime would exit 2, which hosts take for a veto
-			reply := hook.Serve(args, cmd.InOrStdin(), os.Environ(), func(q hook.Question) (integrations.Answer, error) {
+			reply := hooks.Serve(args, cmd.InOrStdin(), os.Environ(), func(q hooks.Question) (integrations.Answer, error) {
 				return answerHook(cmd.Context(), q)
 			})
 			_, _ = io.WriteString(cmd.OutOrStdout(), reply.Stdout)
@@ -78,7 +79,7 @@ type launcherAnswer struct {
 	TeamHooks bool `json:"teamHooks,omitempty"`
 }
 
-func answerHook(ctx context.Context, q hook.Question) (integrations.Answer, error) {
+func answerHook(ctx context.Context, q hooks.Question) (integrations.Answer, error) {
 	reply, err := askLauncher(ctx, q)
 	switch {
 	case errors.Is(err, control.ErrNoSession):
@@ -93,7 +94,7 @@ func answerHook(ctx context.Context, q hook.Question) (integrations.Answer, erro
 	return reply.Answer, err
 }
 
-func askLauncher(ctx context.Context, q hook.Question) (reply launcherAnswer, err error) {
+func askLauncher(ctx context.Context, q hooks.Question) (reply launcherAnswer, err error) {
 	if control.Session() == "" {
 		return reply, control.ErrNoSession
 	}
@@ -112,7 +113,7 @@ func askLauncher(ctx context.Context, q hook.Question) (reply launcherAnswer, er
 	return reply, err
 }
 
-func answerAlone(ctx context.Context, q hook.Question) (answer integrations.Answer, err error) {
+func answerAlone(ctx context.Context, q hooks.Question) (answer integrations.Answer, err error) {
 	host, err := integrations.Lookup(q.Event.Host)
 	if err != nil {
 		return answer, err
@@ -127,14 +128,14 @@ func answerAlone(ctx context.Context, q hook.Question) (answer integrations.Answ
 	case q.Borrowed && host.Installed(policy.Workspace, environ):
 		return answer, nil
 	}
-	log, noPolicy := journal.For(environ, policy.Workspace), len(policy.Files) == 0
+	log, noPolicy := eventlog.For(environ, policy.Workspace), len(policy.Files) == 0
 	if !noPolicy {
 		log.Fired(host.Name)
 	}
-	answer = hook.Desk{
+	answer = hooks.Desk{
 		// Without a policy, no search is worth a walk through the tree for markers.
 		Judge: toolcall.Judge{Policy: policy, Supervised: noPolicy}, MarkersOnly: noPolicy,
-		FirstTime: hook.FirstTimeIn(filepath.Join(guard.StateDir(environ), "explained")),
+		FirstTime: hooks.FirstTimeIn(filepath.Join(guard.StateDir(environ), "explained")),
 		Refused: func(event integrations.Event, decision guard.Decision) {
 			_ = log.Append(vetoEntry(policy, event, decision)) // a log that can't be written stops nothing
 		},
@@ -158,12 +159,12 @@ func existingDir(dir string) string {
 	return dir
 }
 
-func vetoEntry(policy *guard.Policy, event integrations.Event, decision guard.Decision) journal.Entry {
+func vetoEntry(policy *guard.Policy, event integrations.Event, decision guard.Decision) eventlog.Entry {
 	program := vetoedProgram(event)
-	return journal.Entry{
-		Kind:    journal.Denied,
-		Message: fmt.Sprintf("%s %s: %s [%s]", decision.Op, policy.Display(decision.Path), policy.Reason(decision), guard.Printable(program)),
-		Denial:  &journal.Denial{Op: decision.Op, Path: decision.Path, Program: program, Rule: decision.Rule, Fix: policy.Fix(decision)},
+	return eventlog.Entry{
+		Kind:    eventlog.Denied,
+		Message: fmt.Sprintf("%s %s: %s [%s]", decision.Op, policy.Display(decision.Path), policy.Reason(decision), fsutil.Printable(program)),
+		Denial:  &eventlog.Denial{Op: decision.Op, Path: decision.Path, Program: program, Rule: decision.Rule, Fix: policy.Fix(decision)},
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 	"ackit/guard"
 	"ackit/guard/toolcall"
 	"ackit/integrations"
-	"ackit/integrations/hook"
 	"ackit/launcher/control"
-	"ackit/launcher/journal"
+	"ackit/launcher/eventlog"
+	"ackit/launcher/hooks"
 	"ackit/sandbox"
 )
 
@@ -28,7 +28,7 @@ func (l *launch) onHook(respond sessionResponder) { l.responders = append(l.resp
 // hookService answers the hooks of one session.
 type hookService struct {
 	*launch
-	memory hook.Memory
+	memory hooks.Memory
 }
 
 func serveHooks(l *launch) error {
@@ -40,7 +40,7 @@ func serveHooks(l *launch) error {
 		if !l.Sandbox.Contains(caller.PID) {
 			return json.RawMessage("null"), nil
 		}
-		var q hook.Question
+		var q hooks.Question
 		if err := json.Unmarshal(body, &q); err != nil {
 			return nil, err
 		}
@@ -54,10 +54,10 @@ func serveHooks(l *launch) error {
 	return nil
 }
 
-func (s *hookService) answer(ctx context.Context, caller control.Caller, q hook.Question) (reply launcherAnswer, err error) {
+func (s *hookService) answer(ctx context.Context, caller control.Caller, q hooks.Question) (reply launcherAnswer, err error) {
 	defer func() { // as an error, a bug would become a veto
 		if cause := recover(); cause != nil {
-			reply, err = launcherAnswer{Answer: integrations.Answer{Notice: hook.InternalError(cause)}}, nil
+			reply, err = launcherAnswer{Answer: integrations.Answer{Notice: hooks.InternalError(cause)}}, nil
 		}
 	}()
 	event := q.Event
@@ -66,13 +66,13 @@ func (s *hookService) answer(ctx context.Context, caller control.Caller, q hook.
 		return reply, err
 	}
 	if !s.memory.Fired(host.Name, false) {
-		journal.For(os.Environ(), s.Policy.Workspace).Fired(host.Name)
+		eventlog.For(os.Environ(), s.Policy.Workspace).Fired(host.Name)
 	}
 	wired := slices.ContainsFunc(s.hosts, func(l *integrations.Launch) bool { return l.Host == host && l.Wired })
 	if !s.memory.Admit(q, wired) || q.Borrowed && host.Installed(s.Policy.Workspace, s.Environ) {
 		return reply, nil
 	}
-	reply.Answer = hook.Desk{
+	reply.Answer = hooks.Desk{
 		Judge:     toolcall.Judge{Policy: s.Policy, Supervised: s.Mode != sandbox.Landlock},
 		FirstTime: s.memory.FirstTime,
 		Refused: func(event integrations.Event, decision guard.Decision) {
@@ -116,6 +116,6 @@ func (s *hookService) reportSilence() {
 		return
 	}
 	text := fmt.Sprintf("%s's hooks never fired. It was confined all the same; if it ran tools, update it, or see whether its settings switch hooks off", agent.Host.Title)
-	s.Log(journal.Entry{Kind: journal.Notice, Message: text})
+	s.Log(eventlog.Entry{Kind: eventlog.Notice, Message: text})
 	s.Say(text)
 }

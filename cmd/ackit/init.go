@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/guard/starter"
 	"ackit/launcher/tracked"
 )
@@ -50,7 +51,7 @@ commands as tasks. An existing policy is reviewed and left as it is.`,
 			newPrinter(cmd.ErrOrStderr()).warnings(report.Warnings)
 			_, err = out.Write(report.Policy.JSON())
 		case report.Written:
-			out.line("Wrote %s", out.bold(guard.Printable(report.File)))
+			out.line("Wrote %s", out.bold(fsutil.Printable(report.File)))
 			describeProposal(out, report.Policy)
 			out.warnings(report.Warnings)
 			out.line("\nLook it over, then start an agent: ackit run -- claude")
@@ -78,7 +79,7 @@ func initialise(location *policyFlags, writeRoots []string, dryRun bool) (report
 	}
 	report = initReport{File: filepath.Join(policy.Workspace, guard.PolicyFileName), Warnings: []string{}}
 	if info, err := os.Stat(policy.Workspace); err == nil && info.Mode()&os.ModeSticky != 0 && !dryRun {
-		return report, withHint(fmt.Errorf("%s is a shared directory (it has the sticky bit), where a policy file is ignored", guard.Printable(policy.Workspace)),
+		return report, withHint(fmt.Errorf("%s is a shared directory (it has the sticky bit), where a policy file is ignored", fsutil.Printable(policy.Workspace)),
 			"move the project into a directory of its own")
 	}
 	if _, err := os.Lstat(report.File); err == nil && !dryRun {
@@ -116,7 +117,7 @@ func inWorkspace(policy *guard.Policy, paths []string) (entries []string, err er
 			absolute = policy.Check(guard.Write, absolute).Path // $PWD may reach the workspace through a symlink
 		}
 		if !guard.Within(absolute, policy.Workspace) {
-			return nil, withHint(fmt.Errorf("%s is outside the workspace, where a project's policy can't grant anything", guard.Printable(path)),
+			return nil, withHint(fmt.Errorf("%s is outside the workspace, where a project's policy can't grant anything", fsutil.Printable(path)),
 				"pass it to `ackit run --write` instead")
 		}
 		entries = append(entries, filepath.Join(".", absolute[len(policy.Workspace):]))
@@ -127,7 +128,7 @@ func inWorkspace(policy *guard.Policy, paths []string) (entries []string, err er
 func describeProposal(out printer, proposal *starter.Proposal) {
 	row := func(label string, values ...string) {
 		if len(values) > 0 {
-			out.line("  %s %s", out.dim(fmt.Sprintf("%-9s", label)), guard.Printable(strings.Join(values, ", ")))
+			out.line("  %s %s", out.dim(fmt.Sprintf("%-9s", label)), fsutil.Printable(strings.Join(values, ", ")))
 		}
 	}
 	if row("guards", proposal.ReadGuard.Paths...); len(proposal.ReadGuard.Paths) == 0 {

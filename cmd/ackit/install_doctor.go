@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations/install"
 	"ackit/integrations/teamhooks"
 	"ackit/integrations/wrappers"
@@ -21,7 +22,7 @@ func (r *doctorReport) examineInstalled(policy *guard.Policy) {
 	}
 	for _, hooks := range found {
 		if hooks.Problem != "" {
-			r.add("hooks", healthNote, "%s: %s", policy.Display(hooks.Path), guard.Printable(hooks.Problem))
+			r.add("hooks", healthNote, "%s: %s", policy.Display(hooks.Path), fsutil.Printable(hooks.Problem))
 		} else if hooks.Host == "git" {
 			r.add("hooks", healthOK, "git: the pre-push hook is installed")
 		}
@@ -45,9 +46,9 @@ func (r *doctorReport) examineWrappers() {
 		for _, name := range wrappers.Installed(dir) {
 			if program := wrappers.Shadowing(name, path); program != "" {
 				r.add("wrappers", healthDegraded, "%s comes before its wrapper on $PATH, so scripts start it unconfined; source %s last",
-					guard.Printable(program), shellWord(filepath.Join(dir, wrappers.ShellFile)))
+					fsutil.Printable(program), shellWord(filepath.Join(dir, wrappers.ShellFile)))
 			} else {
-				effective = append(effective, guard.Printable(name))
+				effective = append(effective, fsutil.Printable(name))
 			}
 		}
 		if len(effective) > 0 {

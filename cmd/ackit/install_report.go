@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations/install"
 )
 
@@ -69,7 +70,7 @@ func (r installReport) print(out printer, display func(string) string) {
 		}
 		out.line("%s %s %s", r.action(out, change.Action), display(change.Path), out.dim("("+what+")"))
 		if change.Detail != "" {
-			out.line("%-12s %s", "", guard.Printable(change.Detail))
+			out.line("%-12s %s", "", fsutil.Printable(change.Detail))
 		}
 	}
 	if len(r.Changes)+len(r.TeamHooks) == 0 {
@@ -83,14 +84,14 @@ func (r installReport) print(out printer, display func(string) string) {
 		out.line("\nThese hooks of the project's %s outside `ackit run` too, in the sandbox:", verb)
 	}
 	for _, hook := range r.TeamHooks {
-		out.line("  %s: %s %s", guard.Printable(strings.TrimSpace(hook.Event+" "+hook.Matcher)),
-			out.bold(guard.Printable(hook.Command)), out.dim("("+display(hook.Source)+")"))
+		out.line("  %s: %s %s", fsutil.Printable(strings.TrimSpace(hook.Event+" "+hook.Matcher)),
+			out.bold(fsutil.Printable(hook.Command)), out.dim("("+display(hook.Source)+")"))
 	}
 	if len(r.Notes) > 0 {
 		out.line("")
 	}
 	for _, note := range r.Notes {
-		out.line("%s %s", out.yellow("note:"), guard.Printable(note))
+		out.line("%s %s", out.yellow("note:"), fsutil.Printable(note))
 	}
 }
 
@@ -113,7 +114,7 @@ func printDiff(out printer, diff string) {
 	for line := range strings.Lines(diff) {
 		cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
 		for i, cell := range cells {
-			cells[i] = guard.Printable(cell)
+			cells[i] = fsutil.Printable(cell)
 		}
 		switch shown := strings.Join(cells, "\t"); line[0] {
 		case '+':

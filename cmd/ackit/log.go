@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
-	"ackit/launcher/journal"
+	"ackit/guard/fsutil"
+	"ackit/launcher/eventlog"
 )
 
 func init() { register(newLogCommand) }
@@ -45,7 +46,7 @@ func newLogCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		reader := journal.NewReader(journal.For(os.Environ(), policy.Workspace))
+		reader := eventlog.NewReader(eventlog.For(os.Environ(), policy.Workspace))
 		defer reader.Close()
 		entries, err := reader.Read()
 		if err != nil {
@@ -66,7 +67,7 @@ func newLogCommand() *cobra.Command {
 			printSuggestions(out, policy, suggestions(policy, entries))
 			return nil
 		case len(entries) == 0 && !follow:
-			aside.line("Nothing is logged for %s.", guard.Printable(policy.Workspace))
+			aside.line("Nothing is logged for %s.", fsutil.Printable(policy.Workspace))
 		}
 		for err == nil {
 			if err = printEntries(out, entries, *asJSON); err != nil || !follow {
@@ -80,7 +81,7 @@ func newLogCommand() *cobra.Command {
 	return cmd
 }
 
-func printEntries(out printer, entries []journal.Entry, asJSON bool) error {
+func printEntries(out printer, entries []eventlog.Entry, asJSON bool) error {
 	for _, entry := range entries {
 		if asJSON {
 			if err := json.NewEncoder(out).Encode(entry); err != nil {
@@ -88,19 +89,19 @@ func printEntries(out printer, entries []journal.Entry, asJSON bool) error {
 			}
 			continue
 		}
-		kind := out.yellow(guard.Printable(string(entry.Kind)))
-		if entry.Kind == journal.Denied {
+		kind := out.yellow(fsutil.Printable(string(entry.Kind)))
+		if entry.Kind == eventlog.Denied {
 			kind = out.red(string(entry.Kind))
 		}
-		when := fmt.Sprintf("%s %-6.6s", entry.Time.Local().Format(time.DateTime), guard.Printable(entry.Session))
-		out.line("%s %s %s", out.dim(when), kind, guard.Printable(entry.Message))
+		when := fmt.Sprintf("%s %-6.6s", entry.Time.Local().Format(time.DateTime), fsutil.Printable(entry.Session))
+		out.line("%s %s %s", out.dim(when), kind, fsutil.Printable(entry.Message))
 	}
 	return nil
 }
 
 // suggestions returns a fix for each logged denial that today's policy would repeat.
 // A listing is left out: hosts scan the workspace unasked.
-func suggestions(policy *guard.Policy, entries []journal.Entry) []guard.Fix {
+func suggestions(policy *guard.Policy, entries []eventlog.Entry) []guard.Fix {
 	fixes, seen := []guard.Fix{}, map[guard.Fix]bool{}
 	for _, entry := range entries {
 		denial := entry.Denial

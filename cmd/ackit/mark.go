@@ -12,6 +12,7 @@ import (
 
 	"ackit/guard"
 	"ackit/guard/files"
+	"ackit/guard/fsutil"
 	"ackit/launcher"
 )
 
@@ -123,11 +124,11 @@ func findMarkable(cmd *cobra.Command, flags *policyFlags, name string) (workspac
 	dir = workspace.Policy.Check(guard.Read, dir).Path
 	switch info, err := os.Stat(dir); {
 	case err != nil:
-		return workspace, "", withHint(fmt.Errorf("%s: %w", guard.Printable(name), errors.Unwrap(err)), "check the path, or create the directory first")
+		return workspace, "", withHint(fmt.Errorf("%s: %w", fsutil.Printable(name), errors.Unwrap(err)), "check the path, or create the directory first")
 	case !info.IsDir():
-		return workspace, "", withHint(fmt.Errorf("%s is not a directory", guard.Printable(name)), `guard a single file under "readGuard.paths" in %s`, guard.PolicyFileName)
+		return workspace, "", withHint(fmt.Errorf("%s is not a directory", fsutil.Printable(name)), `guard a single file under "readGuard.paths" in %s`, guard.PolicyFileName)
 	case !guard.Within(dir, workspace.Policy.Workspace):
-		return workspace, "", withHint(fmt.Errorf("%s is outside the workspace, %s, where markers don't count", guard.Printable(dir), guard.Printable(workspace.Policy.Workspace)),
+		return workspace, "", withHint(fmt.Errorf("%s is outside the workspace, %s, where markers don't count", fsutil.Printable(dir), fsutil.Printable(workspace.Policy.Workspace)),
 			"run this from that project, or guard it with --deny-read")
 	}
 	return workspace, dir, nil

@@ -7,15 +7,15 @@ import (
 	"os"
 	"strings"
 
+	"ackit/guard/fsutil"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 	"mvdan.cc/sh/v3/syntax"
-
-	"ackit/guard"
 )
 
 // printer writes for people: in colour on a terminal, unless NO_COLOR is set.
-// Pass text from files and agents through guard.Printable first.
+// Pass text from files and agents through fsutil.Printable first.
 type printer struct {
 	io.Writer
 	colour bool
@@ -76,7 +76,7 @@ func (p printer) list(heading string, lines []string) {
 func shellWord(text string) string {
 	quoted, err := syntax.Quote(text, syntax.LangBash)
 	if err != nil {
-		return guard.Printable(text)
+		return fsutil.Printable(text)
 	}
 	return quoted
 }

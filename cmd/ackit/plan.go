@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/launcher"
 	"ackit/launcher/tracked"
 	"ackit/sandbox"
@@ -155,7 +156,7 @@ func printOverview(out printer, policy *guard.Policy, report planReport) {
 	}
 	row := func(label string, values ...string) {
 		if len(values) > 0 {
-			out.line("%s %s", out.bold(fmt.Sprintf("%-10s", label)), guard.Printable(strings.Join(values, ", ")))
+			out.line("%s %s", out.bold(fmt.Sprintf("%-10s", label)), fsutil.Printable(strings.Join(values, ", ")))
 		}
 	}
 	if report.Session != "" {
@@ -217,7 +218,7 @@ func ownLines(out printer, policy *guard.Policy, rules []guard.Rule) (lines []st
 			what = "guarded directories in " + what
 		}
 		if rule.Task != "" {
-			where += ", for the task " + guard.Printable(rule.Task) + " only"
+			where += ", for the task " + fsutil.Printable(rule.Task) + " only"
 		}
 		lines = append(lines, fmt.Sprintf("%-32s %s", what, out.dim(where)))
 	}

@@ -11,10 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/launcher"
-	"ackit/launcher/keeper"
 	"ackit/launcher/terminal"
+	"ackit/lifecycle/session"
 	"ackit/sandbox"
 )
 
@@ -34,7 +35,7 @@ type launch struct {
 	// responders add to the answers that hooks get.
 	responders []sessionResponder
 	// keeper holds the context lifecycle, once its step has run. A nested launch has none.
-	keeper *keeper.Keeper
+	keeper *session.Manager
 }
 
 var launchSteps []func(*launch) error
@@ -95,7 +96,7 @@ func (l *launch) prepare() error {
 		host.Env = l.Environ
 		l.OnExit(func() {
 			if err := host.Finish(); err != nil {
-				l.Warn(guard.Printable(host.Host.Title + ": " + err.Error()))
+				l.Warn(fsutil.Printable(host.Host.Title + ": " + err.Error()))
 			}
 		})
 		if err := host.Prepare(); err != nil {

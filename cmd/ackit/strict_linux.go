@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/guard/toolcall"
 	"ackit/integrations"
 	"ackit/integrations/mcp"
 	"ackit/launcher/control"
-	"ackit/launcher/journal"
+	"ackit/launcher/eventlog"
 	"ackit/sandbox"
 )
 
@@ -36,9 +36,9 @@ func watchControlledTools(l *launch) error {
 				l.Record(sandbox.Denial{Decision: *verdict.Decision, PID: caller.PID, Program: vetoedProgram(event)})
 			}
 		case l.flags.strict:
-			tool := guard.Printable(fmt.Sprintf("%.60s", event.Tool))
+			tool := fsutil.Printable(fmt.Sprintf("%.60s", event.Tool))
 			answer.Deny = "ackit: " + tool + " is refused under --strict. Your tools are " + strings.Join(tools, ", ") + ". Do not retry or work around it."
-			l.Log(journal.Entry{Kind: journal.Notice, Message: "the tool " + tool + " was refused under --strict"})
+			l.Log(eventlog.Entry{Kind: eventlog.Notice, Message: "the tool " + tool + " was refused under --strict"})
 		}
 	})
 	return nil

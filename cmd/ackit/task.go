@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/launcher/control"
 	"ackit/sandbox"
 )
@@ -110,7 +111,7 @@ func (c taskCaller) run(ctx context.Context, query control.TaskQuery, progress f
 	}
 	result, err := control.Task.Stream(ctx, control.Session(), query, progress)
 	if ctx.Err() != nil { // hanging up has told the launcher to stop it
-		return control.TaskResult{Outcome: control.Cancelled, Status: 128 + int(syscall.SIGINT), Verdict: "ackit: task " + guard.Printable(query.Name) + " was cancelled"}, nil
+		return control.TaskResult{Outcome: control.Cancelled, Status: 128 + int(syscall.SIGINT), Verdict: "ackit: task " + fsutil.Printable(query.Name) + " was cancelled"}, nil
 	}
 	return result, err
 }
@@ -146,7 +147,7 @@ func listTasks(cmd *cobra.Command, flags *policyFlags, asJSON bool) error {
 	for _, task := range policy.Tasks {
 		line := commandLineOf(task)
 		if task.AllowArgs != "" {
-			line += "  [ARG...] matching " + guard.Printable(task.AllowArgs)
+			line += "  [ARG...] matching " + fsutil.Printable(task.AllowArgs)
 		}
 		fmt.Fprintf(table, "%s\t%s\n", task.Name, line)
 	}

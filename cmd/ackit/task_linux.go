@@ -10,7 +10,7 @@ import (
 
 	"ackit/guard"
 	"ackit/launcher/control"
-	"ackit/launcher/journal"
+	"ackit/launcher/eventlog"
 	"ackit/launcher/task"
 	"ackit/sandbox"
 )
@@ -24,7 +24,7 @@ func serveTasks(l *launch) error {
 	runner := &task.Runner{
 		Policy: l.Policy, Mode: l.Mode, Environ: os.Environ(),
 		Hold: func(dirs []string) { l.Sandbox.Hold(dirs) }, Warn: l.Warn,
-		Log: func(text string) { l.Log(journal.Entry{Kind: journal.Notice, Message: text}) },
+		Log: func(text string) { l.Log(eventlog.Entry{Kind: eventlog.Notice, Message: text}) },
 	}
 	for _, note := range runner.Recover() {
 		l.Warn(note)
@@ -68,10 +68,10 @@ func (c taskCaller) recoverMarkers(ctx context.Context) {
 }
 
 func (c taskCaller) loneRunner(policy *guard.Policy, mode sandbox.Mode) *task.Runner {
-	log := journal.For(os.Environ(), policy.Workspace)
+	log := eventlog.For(os.Environ(), policy.Workspace)
 	return &task.Runner{
 		Policy: policy, Mode: mode, Environ: os.Environ(),
-		Log:  func(text string) { _ = log.Append(journal.Entry{Kind: journal.Notice, Message: text}) }, // a log that can't be written stops nothing
+		Log:  func(text string) { _ = log.Append(eventlog.Entry{Kind: eventlog.Notice, Message: text}) }, // a log that can't be written stops nothing
 		Warn: func(text string) { fmt.Fprintln(c.warnings, "ackit:", text) },
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/integrations/wrappers"
 )
@@ -77,7 +77,7 @@ func installWrappers(out printer, dir string, names []string) error {
 	if err := wrappers.Install(dir, ackit, names); err != nil {
 		return err
 	}
-	out.line("Wrapped in %s: %s", guard.Printable(dir), strings.Join(names, " "))
+	out.line("Wrapped in %s: %s", fsutil.Printable(dir), strings.Join(names, " "))
 	if !slices.Contains(wrappers.Dirs(os.Getenv("PATH")), dir) {
 		out.line("\nTo use them, add this line to the end of ~/.bashrc or ~/.zshrc, and start a new shell:\n  . %s",
 			shellWord(filepath.Join(dir, wrappers.ShellFile)))
@@ -89,13 +89,13 @@ func installWrappers(out printer, dir string, names []string) error {
 func removeWrappers(out printer, dir string, names []string) error {
 	present := slices.DeleteFunc(wrappers.Installed(dir), func(name string) bool { return !slices.Contains(names, name) })
 	if len(present) == 0 {
-		out.line("No such wrappers in %s", guard.Printable(dir))
+		out.line("No such wrappers in %s", fsutil.Printable(dir))
 		return nil
 	}
 	if err := wrappers.Remove(dir, present); err != nil {
 		return err
 	}
-	out.line("Removed from %s: %s", guard.Printable(dir), strings.Join(present, " "))
+	out.line("Removed from %s: %s", fsutil.Printable(dir), strings.Join(present, " "))
 	if len(wrappers.Installed(dir)) == 0 {
 		out.line("Take the line that sources %s out of your shell's start-up file, and start a new shell.", wrappers.ShellFile)
 	}

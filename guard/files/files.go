@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // Limits on what one operation takes and returns.
@@ -66,7 +67,7 @@ func (w Workspace) judge(op guard.Op, path string) (named, resolved string, err 
 }
 
 func (w Workspace) outside(path string) error {
-	return fmt.Errorf("%s leads outside the workspace; give a path inside %s", guard.Printable(path), guard.Printable(w.Policy.Workspace))
+	return fmt.Errorf("%s leads outside the workspace; give a path inside %s", fsutil.Printable(path), fsutil.Printable(w.Policy.Workspace))
 }
 
 // fail words an error about an absolute path.

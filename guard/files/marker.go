@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // Markers are the user's to change, so these operations do not ask the policy. Each takes the
@@ -73,7 +74,7 @@ func (w Workspace) Unmark(dir string) error {
 
 func (w Workspace) pinMarker(dir string, create bool) (entry, error) {
 	if !guard.Within(dir, w.Policy.Workspace) {
-		return entry{}, fmt.Errorf("markers count only inside the workspace, %s", guard.Printable(w.Policy.Workspace))
+		return entry{}, fmt.Errorf("markers count only inside the workspace, %s", fsutil.Printable(w.Policy.Workspace))
 	}
 	opened, err := w.openDir(dir, create)
 	if errors.Is(err, errSymlink) {

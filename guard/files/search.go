@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 const (
@@ -114,7 +115,7 @@ func (w Workspace) Find(ctx context.Context, glob, dir string, limit int) (strin
 func (w Workspace) List(ctx context.Context, dir string, limit int) (string, error) {
 	results := newResults(limit)
 	err := w.walk(ctx, dir, false, func(found found) bool {
-		results.add(guard.Printable(found.name) + found.suffix())
+		results.add(fsutil.Printable(found.name) + found.suffix())
 		return !results.isFull
 	})
 	return results.text("no entries"), err

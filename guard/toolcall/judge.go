@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -28,7 +29,7 @@ type Judge struct {
 
 // Check judges one call. It reads no file's content and runs nothing.
 func (j Judge) Check(call Call) Verdict {
-	h := &hearing{Judge: j, tool: guard.Printable(call.Tool)}
+	h := &hearing{Judge: j, tool: fsutil.Printable(call.Tool)}
 	for _, a := range call.actions() {
 		h.action(a)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations/teamhooks"
 )
 
@@ -184,7 +185,7 @@ func (p *Plan) Apply() error {
 		err = p.saveIntent()
 	}
 	if err != nil {
-		return fmt.Errorf("can't keep the install record %s: %w", guard.Printable(p.record.path), err)
+		return fmt.Errorf("can't keep the install record %s: %w", fsutil.Printable(p.record.path), err)
 	}
 	outcomes := map[string]error{}
 	for _, c := range p.Changes {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations/install/internal/settings"
 )
 
@@ -58,9 +59,9 @@ func readRecord(policy *guard.Policy, environ []string) (*record, error) {
 	err = json.Unmarshal(content, r)
 	switch {
 	case r.Version > recordVersion:
-		return nil, fmt.Errorf("a newer ackit wrote the install record %s; use that version", guard.Printable(r.path))
+		return nil, fmt.Errorf("a newer ackit wrote the install record %s; use that version", fsutil.Printable(r.path))
 	case err != nil || slices.Contains(r.Entries, nil):
-		return nil, fmt.Errorf("the install record %s is damaged; delete it, and ackit will go by the files themselves", guard.Printable(r.path))
+		return nil, fmt.Errorf("the install record %s is damaged; delete it, and ackit will go by the files themselves", fsutil.Printable(r.path))
 	}
 	return r, nil
 }

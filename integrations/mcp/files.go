@@ -6,8 +6,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"ackit/guard"
 	"ackit/guard/files"
+	"ackit/guard/fsutil"
 )
 
 type (
@@ -107,5 +107,5 @@ func changing(name, description string) sdk.Tool {
 
 // done confirms a change, with no preview of it.
 func done(verb, path string, err error) (string, error) {
-	return verb + " " + guard.Printable(path), err
+	return verb + " " + fsutil.Printable(path), err
 }

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // Prefix starts the name of every controlled tool.
@@ -66,12 +67,12 @@ func (box toolbox) addTask(task guard.Task, runTask TaskRunner, takesArgs bool) 
 		return text, nil
 	}
 	tool := sdk.Tool{Name: taskTool(task.Name), Description: fmt.Sprintf("Run the project's fixed task %q (%.200s). It may use guarded files that you can't read.",
-		task.Name, guard.Printable(strings.Join(append([]string{task.Executable}, task.Args...), " ")))}
+		task.Name, fsutil.Printable(strings.Join(append([]string{task.Executable}, task.Args...), " ")))}
 	if !takesArgs {
 		add(box, tool, func(ctx context.Context, _ struct{}) (string, error) { return run(ctx, nil) })
 		return
 	}
-	tool.Description += " Each of args must match " + guard.Printable(task.AllowArgs)
+	tool.Description += " Each of args must match " + fsutil.Printable(task.AllowArgs)
 	add(box, tool, func(ctx context.Context, in argsInput) (string, error) { return run(ctx, in.Args) })
 }
 

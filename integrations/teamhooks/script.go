@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // Supported is false where there is no sandbox to run a script in.
@@ -79,7 +80,7 @@ func (r Runner) run(ctx context.Context, hook guard.Hook, dir string, in input) 
 	}
 	problem := fmt.Sprintf("%s failed (%v)", r.describe(hook), end.failure)
 	if said := stderr.String(); said != "" {
-		problem += ": " + guard.Printable(said)
+		problem += ": " + fsutil.Printable(said)
 	}
 	// To block any other event would undo nothing, and might keep the agent from ever stopping.
 	if end.unstarted && hook.Event == "PreToolUse" {
@@ -118,7 +119,7 @@ func (r Runner) block(hook guard.Hook, reason string) Outcome {
 }
 
 func (r Runner) describe(hook guard.Hook) string {
-	return fmt.Sprintf("the %s hook `%s` in %s", hook.Event, guard.Printable(hook.Command), r.Policy.Display(hook.Source))
+	return fmt.Sprintf("the %s hook `%s` in %s", hook.Event, fsutil.Printable(hook.Command), r.Policy.Display(hook.Source))
 }
 
 // A head keeps the start of a stream.

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // A notInstalledError reports a wrapper with no agent behind it.
 type notInstalledError struct{ name string }
 
 func (e *notInstalledError) Error() string {
-	return fmt.Sprintf("%s is not installed: only ackit's wrapper for it is on PATH", guard.Printable(e.name))
+	return fmt.Sprintf("%s is not installed: only ackit's wrapper for it is on PATH", fsutil.Printable(e.name))
 }
 
 // Hint says what to do.

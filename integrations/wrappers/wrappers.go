@@ -15,10 +15,10 @@ import (
 	"strings"
 	"syscall"
 
+	"ackit/guard/fsutil"
+
 	"github.com/google/renameio/v2"
 	"mvdan.cc/sh/v3/syntax"
-
-	"ackit/guard"
 )
 
 const (
@@ -44,7 +44,7 @@ func DefaultDir() (string, error) {
 // Install adds a wrapper for each name to the absolute path dir, which must hold nothing else.
 func Install(dir, ackit string, names []string) error {
 	if strings.ContainsAny(dir, ":\n") {
-		return fmt.Errorf("%s can't be put on PATH, because of the colon or line break in it", guard.Printable(dir))
+		return fmt.Errorf("%s can't be put on PATH, because of the colon or line break in it", fsutil.Printable(dir))
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -56,12 +56,12 @@ func Install(dir, ackit string, names []string) error {
 	for _, entry := range entries {
 		if !isOurs(filepath.Join(dir, entry.Name())) {
 			return fmt.Errorf("%s holds %s, which is not ackit's; wrappers need a directory of their own",
-				guard.Printable(dir), guard.Printable(entry.Name()))
+				fsutil.Printable(dir), fsutil.Printable(entry.Name()))
 		}
 	}
 	program, err := syntax.Quote(ackit, syntax.LangPOSIX)
 	if err != nil {
-		return fmt.Errorf("a shell script can't name %s: %w", guard.Printable(ackit), err)
+		return fmt.Errorf("a shell script can't name %s: %w", fsutil.Printable(ackit), err)
 	}
 	for _, name := range names {
 		script := fmt.Sprintf("%s1. Remove it with `ackit uninstall --wrap`.\nexec %s run -- %s \"$@\"\n", header, program, name)
@@ -108,7 +108,7 @@ func Installed(dir string) (names []string) {
 func writeActivation(dir string) error {
 	posix, err := syntax.Quote(dir, syntax.LangPOSIX)
 	if err != nil {
-		return fmt.Errorf("a shell script can't name %s: %w", guard.Printable(dir), err)
+		return fmt.Errorf("a shell script can't name %s: %w", fsutil.Printable(dir), err)
 	}
 	fish := "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(dir) + "'"
 	forShell := fmt.Sprintf("%scase $PATH in %[2]s:*) ;; *) export PATH=%[2]s:\"$PATH\" ;; esac\n", activationHeader, posix)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/launcher/task/internal/filter"
 )
 
@@ -24,7 +25,7 @@ func (r *report) describe(diagnostics []diagnostic) string {
 	for _, d := range diagnostics[:min(len(diagnostics), maxDiagnostics)] {
 		words := d.Severity
 		if summary, known := r.task.DiagnosticSummaries[d.Code]; known {
-			words += guard.Printable(" " + d.Code + ": " + summary)
+			words += fsutil.Printable(" " + d.Code + ": " + summary)
 		} else if isCompilerCode(d.Code) {
 			words += " " + d.Code
 		}

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"ackit/guard"
-	"ackit/launcher"
 	"ackit/launcher/control"
+	"ackit/launcher/sessiondir"
 	"ackit/sandbox"
 )
 
@@ -26,7 +26,7 @@ const (
 )
 
 // execute runs the command in a new sandbox, and fills in run.
-func (r *Runner) execute(ctx context.Context, run *report, directory *launcher.Directory) error {
+func (r *Runner) execute(ctx context.Context, run *report, directory *sessiondir.Directory) error {
 	task := run.task
 	path, err := findExecutable(task)
 	if err != nil {
@@ -113,7 +113,7 @@ func findExecutable(task guard.Task) (string, error) {
 	return found, err
 }
 
-func (r *Runner) environ(task guard.Task, directory *launcher.Directory) []string {
+func (r *Runner) environ(task guard.Task, directory *sessiondir.Directory) []string {
 	own := []string{"TMPDIR=" + directory.Temp(), "PWD=" + task.Dir, control.SessionVariable + "=" + directory.Path}
 	return append(slices.DeleteFunc(r.Policy.FilterEnv(r.Environ), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -122,7 +122,7 @@ func (r *Runner) environ(task guard.Task, directory *launcher.Directory) []strin
 }
 
 // refuseInnerTasks answers a task that calls `ackit task`, which would wait for itself.
-func refuseInnerTasks(directory *launcher.Directory) (*control.Server, error) {
+func refuseInnerTasks(directory *sessiondir.Directory) (*control.Server, error) {
 	server, err := control.Listen(directory.Path)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/launcher/control"
 	"ackit/launcher/task/internal/filter"
 )
@@ -128,7 +129,7 @@ func (r *report) outcome(found records) (outcome control.Outcome, status int, wo
 	switch {
 	case r.startFailure != nil:
 		status, cause := whyNotStarted(r.startFailure)
-		return control.NotStarted, status, fmt.Sprintf("did not start: %s %s; see its %s", guard.Printable(r.task.Executable), cause, change("executable"))
+		return control.NotStarted, status, fmt.Sprintf("did not start: %s %s; see its %s", fsutil.Printable(r.task.Executable), cause, change("executable"))
 	case r.stoppedBy == control.Cancelled:
 		return r.stoppedBy, statusSignal + int(syscall.SIGINT), "was cancelled"
 	case r.stoppedBy == control.TimedOut:
@@ -180,5 +181,5 @@ func whyNotStarted(err error) (status int, cause string) {
 	case errors.Is(err, syscall.EACCES), errors.Is(err, syscall.EISDIR):
 		return statusNotExecutable, "is not an executable file"
 	}
-	return statusNotExecutable, "can't be run (" + guard.Printable(err.Error()) + ")"
+	return statusNotExecutable, "can't be run (" + fsutil.Printable(err.Error()) + ")"
 }

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"ackit/guard"
-	"ackit/launcher"
+	"ackit/guard/fsutil"
 	"ackit/launcher/control"
+	"ackit/launcher/sessiondir"
 	"ackit/sandbox"
 )
 
@@ -46,7 +47,7 @@ func (r *Runner) Run(ctx context.Context, query control.TaskQuery, progress func
 	if err != nil {
 		return control.TaskResult{}, err
 	}
-	directory, err := launcher.NewDirectory(r.Environ)
+	directory, err := sessiondir.New(r.Environ)
 	if err != nil {
 		return control.TaskResult{}, err
 	}
@@ -81,7 +82,7 @@ func (r *Runner) Run(ctx context.Context, query control.TaskQuery, progress func
 	for _, refusal := range run.refused {
 		r.Log(fmt.Sprintf("task %s was refused: %s %s: %s", task.Name, refusal.Op, r.Policy.Display(refusal.Path), r.Policy.Reason(refusal)))
 	}
-	r.Log(fmt.Sprintf("task %.200s: %s", guard.Printable(strings.Join(append([]string{task.Name}, query.Args...), " ")), result.Outcome))
+	r.Log(fmt.Sprintf("task %.200s: %s", fsutil.Printable(strings.Join(append([]string{task.Name}, query.Args...), " ")), result.Outcome))
 	return result, nil
 }
 
@@ -108,7 +109,7 @@ func (r *Runner) admit(query control.TaskQuery) (guard.Task, error) {
 	allowed.Longest()
 	for _, arg := range query.Args {
 		if len(arg) > maxArgBytes || strings.ContainsRune(arg, 0) || !slices.Equal(allowed.FindStringIndex(arg), []int{0, len(arg)}) {
-			return task, fmt.Errorf("task %s does not take the argument %.100q; each must match %s in full", task.Name, arg, guard.Printable(task.AllowArgs))
+			return task, fmt.Errorf("task %s does not take the argument %.100q; each must match %s in full", task.Name, arg, fsutil.Printable(task.AllowArgs))
 		}
 	}
 	task.Args = slices.Concat(task.Args, query.Args)

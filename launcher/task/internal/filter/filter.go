@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // Mark follows a location whose text was withheld.
@@ -114,11 +115,11 @@ func withoutEscapes(text string) string {
 	return escapeSequence().ReplaceAllString(text, "")
 }
 
-// Printable is guard.Printable for a line of source or output, where tabs carry the layout.
+// Printable is fsutil.Printable for a line of source or output, where tabs carry the layout.
 func Printable(text string) string {
 	parts := strings.Split(text, "\t")
 	for i, part := range parts {
-		parts[i] = guard.Printable(part)
+		parts[i] = fsutil.Printable(part)
 	}
 	return strings.Join(parts, "\t")
 }

@@ -1,0 +1,105 @@
+package hooks
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"ackit/integrations"
+)
+
+// maxRemembered bounds what a session's processes can make their launcher keep.
+const maxRemembered = 10_000
+
+// Memory is what a launcher remembers between hooks. The zero value is ready for concurrent use.
+type Memory struct {
+	mutex sync.Mutex
+	told  keySet
+	// fired holds the hosts that any hook was heard from; wired holds the hosts, and their
+	// conversations, that a per-launch hook was heard from.
+	fired, wired keySet
+}
+
+type keySet map[[sha256.Size]byte]bool
+
+func (s keySet) has(key string) bool { return s[sha256.Sum256([]byte(key))] }
+
+func (s *keySet) add(key string) {
+	if *s == nil {
+		*s = keySet{}
+	}
+	if len(*s) < maxRemembered {
+		(*s)[sha256.Sum256([]byte(key))] = true
+	}
+}
+
+// FirstTime is for [Desk.FirstTime].
+func (m *Memory) FirstTime(key string) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	first := !m.told.has(key)
+	m.told.add(key)
+	return first
+}
+
+// Admit notes a firing, and reports whether to act on it. An installed hook stands down for the
+// one that the launch wired, but not in a conversation that the launch's does not reach, such as
+// that of a second agent started from the shell.
+func (m *Memory) Admit(q Question, launchIsWired bool) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	host, conversation := q.Event.Host, q.Event.Host+"\x00"+q.Event.Session
+	m.fired.add(host)
+	if q.Wired {
+		m.wired.add(host)
+		m.wired.add(conversation)
+		if q.Event.Kind == integrations.SubagentStart { // Copilot's subagent then goes by its own id
+			m.wired.add(host + "\x00" + q.Event.Subagent)
+		}
+		return true
+	}
+	// The two fire at the same moment, so the first of a conversation may come before its twin.
+	twinIsDue := launchIsWired && (!m.wired.has(host) || mayOpenConversation(q.Event))
+	return !twinIsDue && !m.wired.has(conversation)
+}
+
+// mayOpenConversation is true of a session's start, and of every event on a host that tells of none.
+func mayOpenConversation(event integrations.Event) bool {
+	host, err := integrations.Lookup(event.Host)
+	return event.Kind == integrations.SessionStart || err == nil && host.Dialect != nil &&
+		!slices.ContainsFunc(host.Dialect.Hooks, func(h integrations.Hook) bool { return h.Kind == integrations.SessionStart })
+}
+
+// Fired reports whether a hook of the host was heard from, and if wired, a per-launch one.
+func (m *Memory) Fired(host string, wired bool) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.wired.has(host) || !wired && m.fired.has(host)
+}
+
+// forgetAfter is when a conversation outside a session gets a whole explanation again.
+const forgetAfter = 24 * time.Hour
+
+// FirstTimeIn is [Desk.FirstTime] for hooks that have no launcher: each key is an empty file in dir.
+func FirstTimeIn(dir string) func(key string) bool {
+	return func(key string) bool {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > forgetAfter {
+				_ = os.Remove(filepath.Join(dir, entry.Name()))
+			}
+		}
+		_ = os.MkdirAll(dir, 0o700)
+		file, err := os.OpenFile(filepath.Join(dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(key)))), os.O_CREATE|os.O_EXCL, 0o600)
+		if err == nil {
+			file.Close()
+		}
+		return !errors.Is(err, fs.ErrExist)
+	}
+}

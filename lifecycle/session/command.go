@@ -1,0 +1,44 @@
+package session
+
+import (
+	"slices"
+	"strings"
+
+	"ackit/lifecycle"
+)
+
+// Command is what the user types, followed by a block's id, to discard that block.
+const Command = "/context-discard"
+
+// isCommand also takes the name without its slash, which every host passes to its prompt hook,
+// and as Claude Code completes it.
+func isCommand(word string) bool {
+	return word == Command || word == Command[1:] || word == "/ackit-session:"+Command[1:]
+}
+
+// CutCommand returns the argument of a prompt that is [Command] and nothing else. A prompt
+// that merely holds the command, as pasted text may, is not one.
+func CutCommand(prompt string) (argument string, ok bool) {
+	words := strings.Fields(prompt)
+	if len(words) == 0 || len(words) > 2 || !isCommand(words[0]) {
+		return "", false
+	}
+	return strings.Join(words[1:], ""), true
+}
+
+// discardsIn returns the ids of the commands among a launch's arguments.
+func discardsIn(args []string) (ids []string) {
+	for i, arg := range args {
+		if flag, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(flag, "-") {
+			arg = value
+		}
+		// OpenCode takes the name after --command, without its slash.
+		if isCommand(arg) && i+1 < len(args) {
+			arg = Command + " " + args[i+1]
+		}
+		if id, _ := CutCommand(arg); lifecycle.ValidID(id) && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
