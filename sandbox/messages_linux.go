@@ -20,8 +20,8 @@ type launch struct {
 	TimerSlack int // the launcher's, which the command inherits
 }
 
-// An order is any later one.
-type order struct {
+// A request is any later one.
+type request struct {
 	Signal syscall.Signal
 	Group  bool
 

@@ -19,7 +19,7 @@ func newReporter(launcher io.Writer) *reporter {
 }
 
 // start writes the first report, and then whatever is queued. Errors mean that the launcher is
-// gone, which obey acts on.
+// gone, which serveRequests acts on.
 func (r *reporter) start(first report) {
 	_ = r.encoder.Encode(first)
 	go func() {

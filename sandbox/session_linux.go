@@ -22,8 +22,8 @@ type Session struct {
 	plan       *Plan
 	supervisor *os.Process
 	socket     *os.File
-	ordering   sync.Mutex
-	orders     *gob.Encoder
+	sending    sync.Mutex
+	requests   *gob.Encoder
 	holding    sync.Mutex
 	held       chan struct{}
 	events     chan Event
@@ -36,7 +36,7 @@ const queuedEvents = 1024
 func newSession(plan *Plan, supervisor int, socket *os.File) *Session {
 	process, _ := os.FindProcess(supervisor) // it never fails on Unix
 	return &Session{
-		plan: plan, supervisor: process, socket: socket, orders: gob.NewEncoder(socket),
+		plan: plan, supervisor: process, socket: socket, requests: gob.NewEncoder(socket),
 		held: make(chan struct{}, 1), events: make(chan Event, queuedEvents), ended: make(chan struct{}),
 	}
 }
@@ -64,10 +64,10 @@ func (s *Session) Wait() (Exit, error) {
 }
 
 // Signal sends a signal to the command's process.
-func (s *Session) Signal(signal syscall.Signal) { s.send(order{Signal: signal}) }
+func (s *Session) Signal(signal syscall.Signal) { s.send(request{Signal: signal}) }
 
 // SignalGroup sends a signal to the command's process group, as a terminal would.
-func (s *Session) SignalGroup(signal syscall.Signal) { s.send(order{Signal: signal, Group: true}) }
+func (s *Session) SignalGroup(signal syscall.Signal) { s.send(request{Signal: signal, Group: true}) }
 
 // Resume continues a stopped command.
 func (s *Session) Resume() { s.SignalGroup(syscall.SIGCONT) }
@@ -79,7 +79,7 @@ func (s *Session) Kill() { s.Signal(syscall.SIGKILL) }
 func (s *Session) Hold(dirs []string) {
 	s.holding.Lock()
 	defer s.holding.Unlock()
-	s.send(order{Hold: true, Markers: dirs})
+	s.send(request{Hold: true, Markers: dirs})
 	select {
 	case <-s.held:
 	case <-s.ended:
@@ -95,10 +95,10 @@ func (s *Session) IsAgent(pid int) bool {
 }
 
 // send ignores failure, which means that the session is ending.
-func (s *Session) send(o order) {
-	s.ordering.Lock()
-	defer s.ordering.Unlock()
-	_ = s.orders.Encode(o)
+func (s *Session) send(r request) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	_ = s.requests.Encode(r)
 	_ = s.supervisor.Signal(syscall.SIGCONT) // without Landlock's scopes, the command can stop it
 }
 

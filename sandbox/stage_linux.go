@@ -28,11 +28,11 @@ func RunStage() {
 	}
 }
 
-// supervise is the supervisor's life.
+// supervise starts the command, serves it until it exits, and then ends what it left running.
 func supervise(socket *os.File) {
-	orders := gob.NewDecoder(socket)
+	requests := gob.NewDecoder(socket)
 	var l launch
-	if orders.Decode(&l) != nil {
+	if requests.Decode(&l) != nil {
 		return
 	}
 	out := newReporter(socket)
@@ -43,7 +43,7 @@ func supervise(socket *os.File) {
 		return
 	}
 	out.start(report{Started: command.Pid})
-	go obey(orders, l, command, out)
+	go serveRequests(requests, l, command, out)
 
 	exit := reap(command.Pid, out)
 	proc.EndChildren(nil)
@@ -69,7 +69,7 @@ func startCommand(l launch, out *reporter) (*os.Process, error) {
 		Policy: l.Policy, Terminal: terminalFD,
 		KillableWait: l.Support.KillableWait, BorrowsDescriptors: l.Support.BorrowsDescriptors,
 		KernelGuardsSockets: abi >= abiUnixSockets,
-		Report:              func(denial supervisor.Denial) { out.deny(Denial(denial)) },
+		Report:              out.deny,
 	}
 	var server *supervisor.Supervisor
 	if l.Mode.supervised() {
@@ -148,24 +148,24 @@ func releaseStreams() {
 	}
 }
 
-// obey carries out the launcher's orders, and ends the session when the launcher is gone.
-func obey(orders *gob.Decoder, l launch, command *os.Process, out *reporter) {
+// serveRequests carries out the launcher's requests, and ends the session when the launcher is gone.
+func serveRequests(requests *gob.Decoder, l launch, command *os.Process, out *reporter) {
 	for {
-		var o order
-		switch err := orders.Decode(&o); {
+		var r request
+		switch err := requests.Decode(&r); {
 		case err != nil:
 			_ = command.Kill()
 			return
-		case o.Hold:
-			l.Policy.HoldMarkers(o.Markers)
+		case r.Hold:
+			l.Policy.HoldMarkers(r.Markers)
 			out.send(report{Held: true})
-		case o.Group:
+		case r.Group:
 			// A shell with job control moves itself to a group of its own making.
 			if group, err := unix.Getpgid(command.Pid); err == nil && group != os.Getpid() {
-				_ = unix.Kill(-group, o.Signal)
+				_ = unix.Kill(-group, r.Signal)
 			}
 		default:
-			_ = command.Signal(o.Signal)
+			_ = command.Signal(r.Signal)
 		}
 	}
 }

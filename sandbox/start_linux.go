@@ -62,7 +62,7 @@ func Start(plan *Plan, command Command) (*Session, error) {
 	reports := gob.NewDecoder(session.socket)
 	var first report
 	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
-	err = session.orders.Encode(launch{
+	err = session.requests.Encode(launch{
 		Policy: plan.Policy, Mode: plan.Mode, Support: plan.Support,
 		Path: command.Path, Dir: command.Dir, Args: command.Args, Env: command.Env, Terminal: command.Terminal != nil, TimerSlack: slack,
 	})

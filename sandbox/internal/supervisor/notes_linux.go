@@ -11,17 +11,6 @@ import (
 	"ackit/sandbox/internal/proc"
 )
 
-// A Denial is sandbox.Denial, which describes the fields.
-type Denial struct {
-	Decision  guard.Decision
-	PID       int
-	Program   string
-	Directory bool
-	ByAgent   bool
-	Note      string
-	Delivered bool
-}
-
 // notes remembers which process has been told about which rule.
 type notes struct {
 	mutex sync.Mutex
