@@ -25,6 +25,8 @@ type request struct {
 	Signal syscall.Signal
 	Group  bool
 
+	// These two are acknowledged.
+	Policy  *guard.Policy
 	Hold    bool
 	Markers []string
 }
@@ -35,6 +37,6 @@ type report struct {
 	Failure    string
 	ExecFailed syscall.Errno
 
-	Held  bool
-	Event *Event
+	Acknowledged bool
+	Event        *Event
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"ackit/guard"
 	"ackit/sandbox/internal/proc"
 )
 
@@ -19,26 +21,29 @@ var ErrSupervisorDied = errors.New("the supervisor died, so the session was ende
 type Session struct {
 	PID int // the command's
 
-	plan       *Plan
-	supervisor *os.Process
-	socket     *os.File
-	sending    sync.Mutex
-	requests   *gob.Encoder
-	holding    sync.Mutex
-	held       chan struct{}
-	events     chan Event
-	ended      chan struct{}
-	exit       *Exit
+	plan         *Plan
+	supervisor   *os.Process
+	socket       *os.File
+	sending      sync.Mutex
+	requests     *gob.Encoder
+	policy       atomic.Pointer[guard.Policy]
+	updating     sync.Mutex // held until a request is acknowledged
+	acknowledged chan struct{}
+	events       chan Event
+	ended        chan struct{}
+	exit         *Exit
 }
 
 const queuedEvents = 1024
 
 func newSession(plan *Plan, supervisor int, socket *os.File) *Session {
 	process, _ := os.FindProcess(supervisor) // it never fails on Unix
-	return &Session{
+	s := &Session{
 		plan: plan, supervisor: process, socket: socket, requests: gob.NewEncoder(socket),
-		held: make(chan struct{}, 1), events: make(chan Event, queuedEvents), ended: make(chan struct{}),
+		acknowledged: make(chan struct{}, 1), events: make(chan Event, queuedEvents), ended: make(chan struct{}),
 	}
+	s.policy.Store(plan.Policy)
+	return s
 }
 
 // hangUpAtDeath ends the reports once the supervisor is dead. Its end of the socket can outlive it:
@@ -77,13 +82,9 @@ func (s *Session) Kill() { s.Signal(syscall.SIGKILL) }
 
 // Hold keeps dirs guarded though their markers vanish, from its return until the next call.
 func (s *Session) Hold(dirs []string) {
-	s.holding.Lock()
-	defer s.holding.Unlock()
-	s.send(request{Hold: true, Markers: dirs})
-	select {
-	case <-s.held:
-	case <-s.ended:
-	}
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	_ = s.sendAndWait(request{Hold: true, Markers: dirs}) // an ended session needs no guard
 }
 
 // Contains reports whether a process belongs to the session.
@@ -91,7 +92,7 @@ func (s *Session) Contains(pid int) bool { return proc.Descends(pid, s.superviso
 
 // IsAgent reports whether a process is a launched agent's own, and not one that the agent started.
 func (s *Session) IsAgent(pid int) bool {
-	return proc.Family{Supervisor: s.supervisor.Pid, Command: s.PID, Agents: s.plan.Policy.Agents}.AgentOf(pid) != nil
+	return proc.Family{Supervisor: s.supervisor.Pid, Command: s.PID, Agents: s.Policy().Agents}.AgentOf(pid) != nil
 }
 
 // send ignores failure, which means that the session is ending.
@@ -100,6 +101,17 @@ func (s *Session) send(r request) {
 	defer s.sending.Unlock()
 	_ = s.requests.Encode(r)
 	_ = s.supervisor.Signal(syscall.SIGCONT) // without Landlock's scopes, the command can stop it
+}
+
+// sendAndWait returns once the supervisor has acted on the request. The caller holds updating.
+func (s *Session) sendAndWait(r request) error {
+	s.send(r)
+	select {
+	case <-s.acknowledged:
+		return nil
+	case <-s.ended:
+		return ErrEnded
+	}
 }
 
 func (s *Session) receive(reports *gob.Decoder) {
@@ -111,8 +123,8 @@ func (s *Session) receive(reports *gob.Decoder) {
 			break
 		}
 		switch event := r.Event; {
-		case r.Held:
-			s.held <- struct{}{}
+		case r.Acknowledged:
+			s.acknowledged <- struct{}{}
 		case event == nil:
 		case event.Exited != nil:
 			s.exit = event.Exited

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ackit/guard"
 	"ackit/sandbox/internal/proc"
 	"ackit/sandbox/internal/supervisor"
 )
@@ -36,27 +37,27 @@ func supervise(socket *os.File) {
 		return
 	}
 	out := newReporter(socket)
-	command, err := startCommand(l, out)
+	command, server, err := startCommand(l, out)
 	if err != nil {
 		errno, _ := err.(syscall.Errno) //nolint:errorlint // only ForkExec's comes bare
 		out.start(report{Failure: err.Error(), ExecFailed: errno})
 		return
 	}
 	out.start(report{Started: command.Pid})
-	go serveRequests(requests, l, command, out)
+	go serveRequests(requests, l.Policy, server, command, out)
 
 	exit := reap(command.Pid, out)
 	proc.EndChildren(nil)
 	out.finish(exit)
 }
 
-func startCommand(l launch, out *reporter) (*os.Process, error) {
+func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor, error) {
 	if err := harden(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if l.Dir != "" {
 		if err := os.Chdir(l.Dir); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	var domain *os.File
@@ -66,7 +67,7 @@ func startCommand(l launch, out *reporter) (*os.Process, error) {
 	}
 	abi := (&Plan{Mode: l.Mode, Support: l.Support}).abi()
 	config := supervisor.Config{
-		Policy: l.Policy, Terminal: terminalFD,
+		Terminal:     terminalFD,
 		KillableWait: l.Support.KillableWait, BorrowsDescriptors: l.Support.BorrowsDescriptors,
 		KernelGuardsSockets: abi >= abiUnixSockets,
 		Report:              out.deny,
@@ -74,8 +75,8 @@ func startCommand(l launch, out *reporter) (*os.Process, error) {
 	var server *supervisor.Supervisor
 	if l.Mode.supervised() {
 		var err error
-		if server, err = supervisor.New(config); err != nil {
-			return nil, err
+		if server, err = supervisor.New(l.Policy, config); err != nil {
+			return nil, nil, err
 		}
 	}
 
@@ -103,13 +104,14 @@ func startCommand(l launch, out *reporter) (*os.Process, error) {
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if server != nil {
 		server.SetCommand(pid)
 	}
 	releaseStreams()
-	return os.FindProcess(pid)
+	command, err := os.FindProcess(pid)
+	return command, server, err
 }
 
 // harden keeps the command from reaching into the supervisor, or past it.
@@ -149,7 +151,8 @@ func releaseStreams() {
 }
 
 // serveRequests carries out the launcher's requests, and ends the session when the launcher is gone.
-func serveRequests(requests *gob.Decoder, l launch, command *os.Process, out *reporter) {
+func serveRequests(requests *gob.Decoder, policy *guard.Policy, server *supervisor.Supervisor, command *os.Process, out *reporter) {
+	var held []string
 	for {
 		var r request
 		switch err := requests.Decode(&r); {
@@ -157,8 +160,14 @@ func serveRequests(requests *gob.Decoder, l launch, command *os.Process, out *re
 			_ = command.Kill()
 			return
 		case r.Hold:
-			l.Policy.HoldMarkers(r.Markers)
-			out.send(report{Held: true})
+			held = r.Markers
+			policy.HoldMarkers(held)
+			out.send(report{Acknowledged: true})
+		case r.Policy != nil:
+			policy = r.Policy
+			policy.HoldMarkers(held)
+			server.SetPolicy(policy)
+			out.send(report{Acknowledged: true})
 		case r.Group:
 			// A shell with job control moves itself to a group of its own making.
 			if group, err := unix.Getpgid(command.Pid); err == nil && group != os.Getpid() {

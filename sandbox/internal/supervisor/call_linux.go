@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ackit/guard"
 	"ackit/sandbox/internal/proc"
 )
 
@@ -13,6 +14,8 @@ import (
 type call struct {
 	*Supervisor
 	notification
+	// Policy is the one that was in force when the call was received. It judges the whole call.
+	Policy *guard.Policy
 
 	held    []int      // descriptors to close after the reply
 	strings []argument // those that were read

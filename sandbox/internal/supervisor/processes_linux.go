@@ -77,9 +77,9 @@ func (c *call) isSelf(id int) bool {
 // inside reports whether a process or thread belongs to the session.
 func (c *call) inside(id int) bool { return c.isSelf(id) || proc.Descends(id, c.pid) }
 
-func (s *Supervisor) family() proc.Family {
-	<-s.commandKnown
-	return proc.Family{Supervisor: s.pid, Command: s.command, Agents: s.Policy.Agents}
+func (c *call) family() proc.Family {
+	<-c.commandKnown
+	return proc.Family{Supervisor: c.pid, Command: c.command, Agents: c.Policy.Agents}
 }
 
 // agent returns the agent whose own process the caller is, or nil.

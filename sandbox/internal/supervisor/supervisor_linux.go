@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -13,7 +14,6 @@ import (
 
 // Config is what a supervisor is given.
 type Config struct {
-	Policy *guard.Policy
 	// Terminal is a descriptor for the session's terminal, or for /dev/null.
 	Terminal int
 
@@ -28,6 +28,8 @@ type Config struct {
 // A Supervisor serves the trapped calls of this process's descendants.
 type Supervisor struct {
 	Config
+	policy atomic.Pointer[guard.Policy]
+
 	table        table
 	listener     listener
 	injectsReply bool // ADDFD can answer the call too
@@ -55,13 +57,14 @@ type Supervisor struct {
 }
 
 // New prepares a supervisor, in the process that will be one.
-func New(config Config) (*Supervisor, error) {
+func New(policy *guard.Policy, config Config) (*Supervisor, error) {
 	rows := calls()
 	if !config.KillableWait { // then a file that was written can linger too
 		rows = append(rows, trap(unix.SYS_EXECVE, (*call).awaitLingering), trap(unix.SYS_EXECVEAT, (*call).awaitLingering))
 	}
 	s := &Supervisor{Config: config, table: newTable(rows), pid: os.Getpid(), umask: -1, sockets: newSockets(), commandKnown: make(chan struct{})}
-	empty := config.Policy.Session + "/empty"
+	s.policy.Store(policy)
+	empty := policy.Session + "/empty"
 	err := os.Mkdir(empty, 0o500)
 	for path, fd := range map[string]*int{"/": &s.root, "/proc/self/fd": &s.ownDescriptors, empty: &s.emptyDirectory} {
 		if err == nil || errors.Is(err, os.ErrExist) {
@@ -91,6 +94,9 @@ func (s *Supervisor) SetCommand(pid int) {
 	s.command = pid
 	close(s.commandKnown)
 }
+
+// SetPolicy puts a policy in force for the calls that are received from now on.
+func (s *Supervisor) SetPolicy(policy *guard.Policy) { s.policy.Store(policy) }
 
 func (c *call) serve() error {
 	if !c.KillableWait && c.lost.replay(c) {

@@ -63,6 +63,7 @@ func (s *Supervisor) work() {
 		if s.next(&c.notification) != nil {
 			return
 		}
+		c.Policy = s.policy.Load()
 		c.answer()
 	}
 }
