@@ -7,14 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// Purposes that the code refers to again.
-const (
-	whyMarker      = "a marker"
-	whySession     = "this session's files"
-	whyPrivateTemp = "the private $TMPDIR"
-	whyGitAccess   = `the policy's "git" setting`
+	"ackit/guard/fsutil"
 )
 
 func (l *loader) addBuiltIns(options Options) {
@@ -112,7 +106,7 @@ func (l *loader) addScratch() {
 	l.builtIn(shield, l.Workspace, ".")
 	l.builtIn(shield, l.Home, ".")
 	for _, file := range l.Files {
-		if filepath.Base(file) == PolicyFileName && Within(l.Workspace, filepath.Dir(file)) && !isShared(filepath.Dir(file)) {
+		if filepath.Base(file) == PolicyFileName && Within(l.Workspace, filepath.Dir(file)) && !fsutil.IsShared(filepath.Dir(file)) {
 			l.builtIn(shield, filepath.Dir(file), ".")
 		}
 	}
@@ -131,17 +125,17 @@ func sessionRules(r *resolver, session string) []Rule {
 		return nil
 	}
 	return slices.Concat(
-		r.expand(builtIn(Except, whySession), session),
-		r.expand(builtIn(Socket, whySession), filepath.Join(session, "control")),
-		r.expand(builtIn(Grant, whyPrivateTemp), filepath.Join(session, "tmp")),
+		r.expand(builtIn(Except, "this session's files").withID(SessionRule), session),
+		r.expand(builtIn(Socket, "this session's files").withID(SessionRule), filepath.Join(session, "control")),
+		r.expand(builtIn(Grant, "the private $TMPDIR").withID(SessionRule), filepath.Join(session, "tmp")),
 	)
 }
 
-// addOwnFiles protects what decides a later launch.
+// addOwnFiles protects ackit's own files, which decide what a later launch enforces.
 func (l *loader) addOwnFiles() {
 	policy := builtIn(Control, "ackit's policy")
 	for _, dir := range l.policyDirs {
-		if !isShared(dir) {
+		if !fsutil.IsShared(dir) {
 			l.builtIn(policy, dir, PolicyFileName)
 		}
 	}
@@ -152,7 +146,7 @@ func (l *loader) addOwnFiles() {
 	if file := UserFile(l.env); file != "" {
 		l.builtIn(policy, filepath.Dir(file), ".")
 	}
-	l.builtIn(builtIn(Control, whyMarker), l.Workspace, "**/"+MarkerName)
+	l.builtIn(builtIn(Control, "a marker").withID(MarkerFileRule), l.Workspace, "**/"+MarkerName)
 
 	lifecycle := builtIn(Control, "the lifecycle file")
 	l.builtIn(lifecycle, l.Workspace, DefaultLifecycleFile)
@@ -216,7 +210,7 @@ func (l *loader) addAgent(agent Agent) {
 	}
 }
 
-// leavesWorkspace returns a test for the grants that a symlink in the workspace is part of.
+// leavesWorkspace returns a test for the grants that lead through a symlink in the workspace.
 func (l *loader) leavesWorkspace(grants []Rule) func(Rule) bool {
 	var linked []string
 	for _, grant := range grants {

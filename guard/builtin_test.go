@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"ackit/guard/fsutil"
 )
 
 func TestBuiltInRules(t *testing.T) {
@@ -66,10 +68,10 @@ func TestBuiltInRules(t *testing.T) {
 func TestOnlyAnInstalledToolchainGetsACache(t *testing.T) {
 	f := newFixture(t, files{"bin/uv": ""})
 	policy := f.load(Options{Environ: []string{"PATH=$ROOT/bin"}})
-	if want := []string{f.path("home/.cache/uv")}; !slices.Equal(policy.Create, want) || exists(want[0]) {
+	if want := []string{f.path("home/.cache/uv")}; !slices.Equal(policy.Create, want) || fsutil.Exists(want[0]) {
 		t.Fatalf("got %v", policy.Create)
 	}
-	if policy.Prepare(); !isDir(policy.Create[0]) {
+	if policy.Prepare(); !fsutil.IsDir(policy.Create[0]) {
 		t.Error("the cache was not created")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"ackit/guard/fsutil"
 )
 
 // A cache is a directory that a toolchain fills as it works. None holds the toolchain's
@@ -65,7 +67,7 @@ func (l *loader) addCaches() {
 		if cache.dir == "" {
 			continue
 		}
-		if !exists(cache.dir) {
+		if !fsutil.Exists(cache.dir) {
 			if !l.installed(cache.program) {
 				continue
 			}

@@ -65,7 +65,7 @@ func (p *Policy) Check(op Op, path string) Decision {
 	return p.Decide(request)
 }
 
-// Decide is the one decision. Its only I/O is the look for markers.
+// Decide judges a request. Its only I/O is to check the directories above the path for markers.
 func (p *Policy) Decide(request Request) Decision {
 	return p.decide(request, p.markersAbove)
 }
@@ -99,7 +99,7 @@ func (p *Policy) decide(request Request, markers markerFinder) Decision {
 	return verdict(true, &readableByDefault)
 }
 
-// otherNames returns the request's aliases and the places that they and its path mirror.
+// otherNames returns the request's aliases, and the original of each name that lies in a mirror.
 func (p *Policy) otherNames(request Request) []string {
 	names := slices.Clip(request.Aliases)
 	if len(p.Mirrors) == 0 {
@@ -222,11 +222,11 @@ func (h hit) unlocks(lock hit) bool {
 		return false
 	case h.Task != "":
 		// A generator may delete its output, markers included. They are put back afterwards.
-		return lock.Why == whyMarker || h.depth >= lock.depth && h.mayLift(lock)
+		return lock.ID == MarkerFileRule || h.depth >= lock.depth && h.mayLift(lock)
 	case lock.Origin != BuiltIn:
 		return false
 	case h.Origin == BuiltIn:
-		return h.Effect == Grant && h.depth > lock.depth && lock.Why != whyGitAccess
+		return h.Effect == Grant && h.depth > lock.depth && lock.ID != GitAccessRule
 	}
 	return h.mayLift(lock)
 }

@@ -86,8 +86,7 @@ func TestPrecedence(t *testing.T) {
 func TestCaseFolding(t *testing.T) {
 	for fold, level := range map[bool]string{false: "rw", true: "none"} {
 		f := newFixture(t, files{projectFile: guarding(`"Gen", "*.PEM", "straße", "café"`)})
-		policy := f.load(Options{})
-		policy.FoldCase = fold
+		policy := f.load(Options{}).Derive(func(p *Policy) { p.FoldCase = fold })
 		f.expect(policy, access{level: "ws/gEN/x ws/k.pem ws/STRASSE ws/CAFE\u0301", "r": projectFile})
 	}
 }

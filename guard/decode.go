@@ -2,10 +2,8 @@ package guard
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"maps"
@@ -15,8 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"ackit/guard/fsutil"
 	"ackit/guard/jsonc"
@@ -54,22 +50,17 @@ type text struct {
 }
 
 func readDocument(path string) (document, error) {
-	whole := position{file: path}
-	file, err := openRegular(path, false)
+	content, err := fsutil.ReadFile(path, maxPolicyBytes)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return document{}, whole.errorf("can't read this policy: %v", pathErr.Err)
-	} else if err != nil {
-		return document{}, err
+		err = pathErr.Err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxPolicyBytes+1))
 	switch {
+	case errors.Is(err, fsutil.TooLargeError(maxPolicyBytes)):
+		return document{}, position{file: path}.errorf("a policy may hold at most 1 MiB; cover many paths with one directory or glob")
 	case err != nil:
-		return document{}, whole.errorf("can't read this policy: %v", err)
-	case len(content) > maxPolicyBytes:
-		return document{}, whole.errorf("a policy may hold at most 1 MiB; cover many paths with one directory or glob")
+		return document{}, position{file: path}.errorf("can't read this policy: %v", err)
 	}
-	return parseDocument(path, content)
+	return parseDocument(path, fsutil.Decode(content))
 }
 
 func parseDocument(path string, content []byte) (document, error) {
@@ -79,8 +70,10 @@ func parseDocument(path string, content []byte) (document, error) {
 	value, err := jsonc.Parse(content)
 	if err != nil {
 		at := position{file: path}
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &at.line, &at.column)
-		return document{}, at.errorf("this is not valid JSON: %.200v", cmp.Or(errors.Unwrap(err), err))
+		if syntax, ok := errors.AsType[*jsonc.SyntaxError](err); ok {
+			at.line, at.column, err = syntax.Line, syntax.Column, syntax.Err
+		}
+		return document{}, at.errorf("this is not valid JSON: %.200v", err)
 	}
 	d := decoder{file: path}
 	for i, c := range content {

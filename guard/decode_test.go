@@ -18,6 +18,7 @@ var faults = map[string]string{
 	"":                                           `1:1: this policy is empty`,
 	"{\n  \"git\": commit\n}":                    `2:10: this is not valid JSON`,
 	"{\r\n\t\"git\": \"commit\"\r\n":             `this is not valid JSON`,
+	"{\n":                                        `1:1: this is not valid JSON: unexpected end`,
 	"{} {}":                                      `1:4: this is not valid JSON`,
 	"[]":                                         `1:1: expected an object`,
 	"\ufeff{\"readguard\": {}}":                  `1:2: unknown key "readguard"; did you mean "readGuard"?`,

@@ -82,10 +82,10 @@ func (p *Policy) tasksLifting(decision Decision) (names []string) {
 	}
 	for _, task := range p.Tasks {
 		request := Request{Op: decision.Op, Path: decision.Path}
-		if isDir(request.Path) {
+		if fsutil.IsDir(request.Path) {
 			request.Kind = Directory
 		}
-		trial := Policy{Rules: append([]Rule{decision.Rule}, task.Grants...), FoldCase: p.FoldCase}
+		trial := p.Derive(func(p *Policy) { p.Rules, p.Mirrors = append([]Rule{decision.Rule}, task.Grants...), nil })
 		if trial.decide(request, noMarkers).Allowed {
 			names = append(names, task.Name)
 		}

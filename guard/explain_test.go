@@ -62,7 +62,7 @@ func TestOpen(t *testing.T) {
 	policy := f.load(Options{})
 	for name, want := range map[string]error{
 		"ws/ok": nil, "ws/good": nil, "ws/gen/x": fs.ErrPermission, "ws/bad": fs.ErrPermission,
-		"ws/missing": fs.ErrNotExist, "ws/fifo": errNotRegular, "ws": errNotRegular,
+		"ws/missing": fs.ErrNotExist, "ws/fifo": fsutil.ErrNotRegular, "ws": fsutil.ErrNotRegular,
 	} {
 		file, err := policy.Open(f.path(name))
 		if !errors.Is(err, want) {

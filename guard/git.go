@@ -25,7 +25,7 @@ type Repository struct {
 const maxGitFileBytes = 1 << 20
 
 func readSmallFile(path string) (string, error) {
-	file, err := openRegular(path, false)
+	file, err := fsutil.OpenRegular(path, 0)
 	if err != nil {
 		return "", err
 	}
@@ -56,14 +56,14 @@ func (l *loader) relativeTo(dir, path string) string {
 
 func (l *loader) findRepository(top string) *Repository {
 	dotGit := filepath.Join(top, ".git")
-	if !exists(dotGit) || isShared(top) {
+	if !fsutil.Exists(dotGit) || fsutil.IsShared(top) {
 		return nil
 	}
 	repo := &Repository{Top: top, GitDir: l.real(dotGit)}
-	if !isDir(dotGit) {
+	if !fsutil.IsDir(dotGit) {
 		repo.GitDir = l.pointer(dotGit, "gitdir: ")
 	}
-	if repo.GitDir == "" || !exists(filepath.Join(repo.GitDir, "HEAD")) {
+	if repo.GitDir == "" || !fsutil.Exists(filepath.Join(repo.GitDir, "HEAD")) {
 		return nil
 	}
 	repo.CommonDir = repo.GitDir
@@ -75,7 +75,7 @@ func (l *loader) findRepository(top string) *Repository {
 	for _, dir := range subdirectories(filepath.Join(repo.CommonDir, "worktrees")) {
 		worktrees = append(worktrees, l.checkoutOf(dir))
 	}
-	repo.OtherWorktrees = slices.DeleteFunc(worktrees, func(dir string) bool { return dir == "" || dir == top || l.holdsHome(dir) || !isDir(dir) })
+	repo.OtherWorktrees = slices.DeleteFunc(worktrees, func(dir string) bool { return dir == "" || dir == top || l.holdsHome(dir) || !fsutil.IsDir(dir) })
 	return repo
 }
 
@@ -122,7 +122,7 @@ func (l *loader) addGit() {
 	if l.Git == GitCommit {
 		return
 	}
-	rule := builtIn(Control, whyGitAccess)
+	rule := builtIn(Control, `the policy's "git" setting`).withID(GitAccessRule)
 	if l.Git == GitHidden {
 		rule.Effect = Guard
 	}
@@ -145,7 +145,7 @@ func (l *loader) protectGitDir(dir string) {
 	}
 	// A submodule's name may hold slashes.
 	for queue := subdirectories(filepath.Join(dir, "modules")); len(queue) > 0; queue = queue[1:] {
-		if exists(filepath.Join(queue[0], "config")) {
+		if fsutil.Exists(filepath.Join(queue[0], "config")) {
 			l.protectGitDir(queue[0])
 		} else {
 			queue = append(queue, subdirectories(queue[0])...)
@@ -159,7 +159,7 @@ func (l *loader) protectEmbeddedSubmodules(top string) {
 		if setting.name != "path" {
 			continue
 		}
-		if checkout := l.relativeTo(top, setting.value); checkout != top && Within(checkout, top) && isDir(filepath.Join(checkout, ".git")) {
+		if checkout := l.relativeTo(top, setting.value); checkout != top && Within(checkout, top) && fsutil.IsDir(filepath.Join(checkout, ".git")) {
 			l.protectGitDir(l.real(filepath.Join(checkout, ".git")))
 			l.protectEmbeddedSubmodules(checkout)
 		}
@@ -182,8 +182,8 @@ func (l *loader) protectPointer(checkout string) {
 
 func (l *loader) protectGitConfig(file string, nesting int) {
 	const maxNesting = 10 // git's own limit
-	rule := builtIn(Control, "git's configuration")
-	if slices.ContainsFunc(l.Rules, func(r Rule) bool { return r.Why == rule.Why && r.Path == file }) {
+	rule := builtIn(Control, "git's configuration").withID(GitConfigRule)
+	if slices.ContainsFunc(l.Rules, func(r Rule) bool { return r.ID == GitConfigRule && r.Path == file }) {
 		return
 	}
 	l.builtIn(rule, file, ".")

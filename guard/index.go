@@ -48,11 +48,12 @@ const globCharacters = `*?[]{}\`
 
 func isGlob(s string) bool { return strings.ContainsAny(s, `*?[{\`) }
 
-func (p *Policy) compile() {
-	p.index = new(node)
+// compile builds the automaton for the rules, and returns its start state.
+func (p *Policy) compile() *node {
+	start := new(node)
 	for i := range p.Rules {
 		rule := &p.Rules[i]
-		at := p.index
+		at := start
 		for name := range components(p.fold(rule.Path)) {
 			at.beneath = append(at.beneath, rule)
 			at = at.literal(name)
@@ -63,6 +64,7 @@ func (p *Policy) compile() {
 		}
 		at.rules = append(at.rules, rule)
 	}
+	return start
 }
 
 func (n *node) literal(name string) *node {
@@ -130,9 +132,12 @@ func (n *node) enter(states []*node) []*node {
 }
 
 func (p *Policy) match(path string) match {
-	p.compileOnce.Do(p.compile)
+	start := p.index
+	if start == nil { // a Policy literal
+		start = p.compile()
+	}
 	states := make([]*node, 16)
-	m, spare := match{live: p.index.enter(states[:0:8]), hits: make([]hit, 0, 8)}, states[8:8]
+	m, spare := match{live: start.enter(states[:0:8]), hits: make([]hit, 0, 8)}, states[8:8]
 	m.collect()
 	for name := range components(p.fold(path)) {
 		next := spare[:0]

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"ackit/guard/fsutil"
 )
@@ -22,6 +23,8 @@ type Options struct {
 	// Environ supplies HOME, the XDG directories, cache locations and PolicyVariable.
 	Environ []string
 	Flags   Flags
+	// NoFiles leaves out every policy file, for commands that must work beside a broken one.
+	NoFiles bool
 	// Agents are all the known agents, launched or not.
 	Agents []Agent
 	// Session is the launch's own directory in SessionsDir, if any. It is readable inside, its
@@ -53,7 +56,7 @@ type loader struct {
 
 // Load finds, checks and merges every source of rules. It creates nothing and runs nothing.
 func Load(options Options) (*Policy, error) {
-	l := &loader{Policy: &Policy{}, env: options.Environ}
+	l := &loader{Policy: &Policy{heldMarkers: new(sync.Map)}, env: options.Environ}
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("can't tell the working directory (%w); change to one that exists", err)
@@ -67,7 +70,11 @@ func Load(options Options) (*Policy, error) {
 	}
 	l.policyDirs = l.findPolicyDirs()
 
-	for _, source := range l.sources(options.PolicyFile) {
+	var sources []source
+	if !options.NoFiles {
+		sources = l.sources(options.PolicyFile)
+	}
+	for _, source := range sources {
 		doc, err := readDocument(source.name)
 		if err != nil {
 			return nil, err
@@ -86,6 +93,7 @@ func Load(options Options) (*Policy, error) {
 	}
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return strings.Compare(a.Name, b.Name) })
 	l.addBuiltIns(options)
+	l.index = l.compile()
 	return l.Policy, nil
 }
 
@@ -99,16 +107,10 @@ func (l *loader) absolute(path string) string {
 // holdsHome is true of the directories that are too wide to be a workspace.
 func (l *loader) holdsHome(dir string) bool { return dir == "/" || Within(l.Home, dir) }
 
-// isShared is true of a directory such as /tmp, in which anyone may have planted a file.
-func isShared(dir string) bool {
-	info, err := os.Stat(dir)
-	return err == nil && info.Mode()&fs.ModeSticky != 0
-}
-
 func (l *loader) findWorkspace(named string) error {
 	start := l.dir
 	if named != "" {
-		if start = l.real(l.absolute(named)); !isDir(start) {
+		if start = l.real(l.absolute(named)); !fsutil.IsDir(start) {
 			return fmt.Errorf("--workspace %s is not a directory", fsutil.Printable(named))
 		}
 	}
@@ -121,7 +123,7 @@ func (l *loader) findWorkspace(named string) error {
 			l.Workspace = dir
 			break
 		}
-		if exists(filepath.Join(dir, PolicyFileName)) && !isShared(dir) {
+		if fsutil.Exists(filepath.Join(dir, PolicyFileName)) && !fsutil.IsShared(dir) {
 			l.Workspace = dir
 		}
 	}
@@ -146,8 +148,8 @@ func (l *loader) findWorkspace(named string) error {
 type source struct {
 	name    string
 	origin  Origin
-	governs string
-	isUsers bool // the user's file, which applies to every workspace
+	governs string // the directory that its relative entries start from
+	isUsers bool   // the user's file, which applies to every workspace
 }
 
 // sources lists the policy files, the most trusted and then the innermost first.
@@ -155,12 +157,12 @@ func (l *loader) sources(named string) (sources []source) {
 	if named = cmp.Or(named, l.env.get(PolicyVariable)); named != "" {
 		sources = append(sources, source{name: l.absolute(named), origin: Trusted, governs: l.Workspace})
 	}
-	if file := UserFile(l.env); file != "" && exists(file) {
+	if file := UserFile(l.env); file != "" && fsutil.Exists(file) {
 		sources = append(sources, source{name: file, origin: Trusted, governs: l.Workspace, isUsers: true})
 	}
 	for _, dir := range l.policyDirs {
 		file := filepath.Join(dir, PolicyFileName)
-		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) || isShared(dir) {
+		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) || fsutil.IsShared(dir) {
 			continue
 		}
 		if named != "" && filepath.Join(l.real(filepath.Dir(sources[0].name)), filepath.Base(named)) == file {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"ackit/guard/fsutil"
+
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 )
@@ -166,7 +168,7 @@ func (l *loader) add(from source, template Rule, base string, entries []text) {
 		rules := l.rulesFor(from, template, base, entry)
 		l.Rules = append(l.Rules, rules...)
 		// The user's file covers many workspaces, so most of its entries are absent from any one.
-		if len(rules) > 0 && !from.isUsers && !isGlob(entry.value) && !slices.ContainsFunc(rules, func(r Rule) bool { return exists(r.Path) }) {
+		if len(rules) > 0 && !from.isUsers && !isGlob(entry.value) && !slices.ContainsFunc(rules, func(r Rule) bool { return fsutil.Exists(r.Path) }) {
 			l.Warnings = append(l.Warnings, fmt.Sprintf("%s: %q matches nothing yet; check its spelling", l.Display(rules[0].Where()), entry.value))
 		}
 	}
@@ -197,7 +199,7 @@ func (l *loader) rulesFor(from source, rule Rule, base string, entry text) (rule
 		rules = append(rules, l.confined(from, entry, l.expand(rule, path))...)
 	}
 	// The index matches a glob literally too, but knows nothing of its braces or symlinks.
-	if literal := l.place(from, entry, false); isGlob(entry.value) && (strings.Contains(entry.value, "{") || exists(literal)) {
+	if literal := l.place(from, entry, false); isGlob(entry.value) && (strings.Contains(entry.value, "{") || fsutil.Exists(literal)) {
 		rule.Glob = ""
 		rules = append(rules, l.confined(from, entry, l.expand(rule, literal))...)
 	}

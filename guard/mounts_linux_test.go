@@ -2,7 +2,10 @@ package guard
 
 import (
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/moby/sys/mountinfo"
 )
 
 func TestBindMountsAreMirrors(t *testing.T) {
@@ -13,7 +16,8 @@ func TestBindMountsAreMirrors(t *testing.T) {
 5 1 8:2 /src/app /srv/other-disk rw - ext4 /dev/b rw
 `
 	want := []Mirror{{"/mnt/second view/src/app", "/src/app"}, {"/srv/gen", "/src/app/gen"}}
-	if got := mirrorsIn(parseMounts(table), []string{"/src/app"}); !slices.Equal(got, want) {
+	mounts, err := mountinfo.GetMountsFromReader(strings.NewReader(table), nil)
+	if got := mirrorsIn(mounts, []string{"/src/app"}); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 }

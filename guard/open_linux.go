@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // verifyPath fails unless the kernel's name for the open file is path. Files under /proc describe
@@ -14,7 +16,7 @@ func verifyPath(file *os.File, path string) error {
 	case err != nil:
 		return err
 	case Within(actual, "/proc"):
-		return errNotRegular
+		return fsutil.ErrNotRegular
 	case strings.TrimSuffix(actual, " (deleted)") == path || actual == path:
 		return nil
 	case strings.EqualFold(actual, path) && sameFile(file, path):

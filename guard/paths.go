@@ -184,16 +184,6 @@ func expandBraces(pattern string) []string {
 	return []string{pattern}
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // upward yields dir and each of its ancestors.
 func upward(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {

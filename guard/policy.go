@@ -5,6 +5,8 @@
 package guard
 
 import (
+	"bytes"
+	"encoding/gob"
 	"fmt"
 	"os"
 	"path"
@@ -53,8 +55,9 @@ const (
 	OutputRaw      TaskOutput = "raw"
 )
 
-// A Policy is the merged result of every source of rules. It is safe for concurrent use, and
-// survives encoding/gob. Every path in it is absolute. Treat its fields as read-only.
+// A Policy is the merged result of every source of rules. It never changes once it is built, so it
+// is safe for concurrent use; Derive makes a changed copy. It survives encoding/gob. Every path in
+// it is absolute.
 type Policy struct {
 	Workspace string
 	Home      string   // empty if there is none
@@ -83,9 +86,8 @@ type Policy struct {
 	Tasks          []Task // sorted by name
 	Hooks          []Hook
 
-	compileOnce sync.Once
 	index       *node
-	heldMarkers sync.Map // directory to the guidance that its marker had
+	heldMarkers *sync.Map // directory to the guidance that its marker had
 }
 
 // A Mirror says that the restrictions on Of also hold under Path.
@@ -161,53 +163,66 @@ func (p *Policy) FilterEnv(environ []string) []string {
 	})
 }
 
-// Prepare creates the missing caches and state directories. One that can't be made is passed
-// over, so that a read-only home does not stop a launch.
+// Prepare creates the missing caches and state directories. One that can't be made is skipped,
+// so that a read-only home does not stop a launch.
 func (p *Policy) Prepare() {
 	for _, dir := range p.Create {
 		_ = os.MkdirAll(dir, 0o700)
 	}
 }
 
+// Derive returns a copy of the policy as change leaves it. The copy shares its slices and maps with
+// the original, so change must replace them, or append to Rules, and not edit them in place.
+func (p *Policy) Derive(change func(*Policy)) *Policy {
+	derived := *p
+	derived.Rules = slices.Clip(p.Rules)
+	change(&derived)
+	derived.index = derived.compile()
+	return &derived
+}
+
+// wirePolicy is a Policy without its methods, which gob would call again.
+type wirePolicy Policy
+
+// GobEncode encodes the exported fields.
+func (p *Policy) GobEncode() ([]byte, error) {
+	var wire bytes.Buffer
+	err := gob.NewEncoder(&wire).Encode((*wirePolicy)(p))
+	return wire.Bytes(), err
+}
+
+// GobDecode fills in a new policy, and compiles its rules.
+func (p *Policy) GobDecode(wire []byte) error {
+	err := gob.NewDecoder(bytes.NewReader(wire)).Decode((*wirePolicy)(p))
+	p.index, p.heldMarkers = p.compile(), new(sync.Map)
+	return err
+}
+
 // WithControlFiles returns a copy of the policy in which the paths can't be changed, for that reason.
 func (p *Policy) WithControlFiles(why string, paths ...string) *Policy {
-	rules := slices.Clip(p.Rules)
-	for _, path := range paths {
-		rules = new(resolver).appendExpanded(rules, builtIn(Control, why), path)
-	}
-	return &Policy{
-		Workspace: p.Workspace, Home: p.Home, Session: p.Session, Files: p.Files, Rules: rules, Warnings: p.Warnings,
-		Repository: p.Repository, Git: p.Git, FoldCase: p.FoldCase, Mirrors: p.Mirrors, Create: p.Create, Agents: p.Agents,
-		EnvDeny: p.EnvDeny, BashMode: p.BashMode, ContextPaths: p.ContextPaths, LifecycleFiles: p.LifecycleFiles,
-		SystemPrompt: p.SystemPrompt, Tasks: p.Tasks, Hooks: p.Hooks,
-	}
+	return p.Derive(func(p *Policy) {
+		for _, path := range paths {
+			p.Rules = new(resolver).appendExpanded(p.Rules, builtIn(Control, why), path)
+		}
+	})
 }
 
 // Protect makes path a control file. Call it before the policy is shared or given to a sandbox.
-func (p *Policy) Protect(path, why string) {
-	p.Rules = append(p.Rules, new(resolver).expand(builtIn(Control, why), path)...)
-	p.compileOnce = sync.Once{}
-}
+func (p *Policy) Protect(path, why string) { *p = *p.WithControlFiles(why, path) }
 
 // Task returns the task of that name, or an error that lists the known ones.
 func (p *Policy) Task(name string) (Task, error) {
+	var names []string
 	for _, task := range p.Tasks {
 		if task.Name == name {
 			return task, nil
 		}
+		names = append(names, task.Name)
 	}
 	if len(p.Tasks) == 0 {
 		return Task{}, fmt.Errorf("unknown task %q: the policy has none; add one under \"commands\" in %s", name, PolicyFileName)
 	}
-	return Task{}, fmt.Errorf("unknown task %q; the policy has: %s", name, strings.Join(p.taskNames(), ", "))
-}
-
-func (p *Policy) taskNames() []string {
-	names := make([]string, len(p.Tasks))
-	for i, task := range p.Tasks {
-		names[i] = task.Name
-	}
-	return names
+	return Task{}, fmt.Errorf("unknown task %q; the policy has: %s", name, strings.Join(names, ", "))
 }
 
 // ForTask returns the policy for one run of a task, in a session directory of its own. The
@@ -218,12 +233,11 @@ func (p *Policy) ForTask(name, session string) (*Policy, error) {
 		return nil, err
 	}
 	rules := slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool {
-		return rule.Why == whySession || rule.Why == whyPrivateTemp || rule.Agent != "" && rule.Effect == Grant
+		return rule.ID == SessionRule || rule.Agent != "" && rule.Effect == Grant
 	})
-	return &Policy{
-		Workspace: p.Workspace, Home: p.Home, Session: new(resolver).real(session), Files: p.Files,
-		Rules:      slices.Concat(rules, task.Grants, sessionRules(new(resolver), session)),
-		Repository: p.Repository, Git: p.Git, FoldCase: p.FoldCase, Mirrors: p.Mirrors, Create: p.Create,
-		EnvDeny: p.EnvDeny, BashMode: p.BashMode,
-	}, nil
+	return p.Derive(func(p *Policy) {
+		p.Session = new(resolver).real(session)
+		p.Rules = slices.Concat(rules, task.Grants, sessionRules(new(resolver), session))
+		p.Agents, p.Tasks, p.Hooks, p.Warnings, p.heldMarkers = nil, nil, nil, nil, new(sync.Map)
+	}), nil
 }

@@ -53,8 +53,20 @@ const (
 	Trusted Origin = "trusted" // the user's file, a named policy or a flag
 )
 
+// A RuleID identifies a built-in rule that code treats specially. Other rules have none.
+type RuleID string
+
+// The rule ids.
+const (
+	SessionRule    RuleID = "session"     // opens the launch's own directory
+	MarkerFileRule RuleID = "marker-file" // protects the markers themselves
+	GitAccessRule  RuleID = "git-access"  // enforces the policy's "git" key
+	GitConfigRule  RuleID = "git-config"  // protects git's configuration
+)
+
 // A Rule gives an Effect to a path or a pattern, and to everything beneath it.
 type Rule struct {
+	ID     RuleID `json:"-"`
 	Effect Effect `json:"effect"`
 	// Path is absolute and literal. Glob, if any, continues from it.
 	Path string `json:"path,omitempty"`
@@ -67,7 +79,7 @@ type Rule struct {
 	Base   string `json:"-"`               // what a relative Entry starts from
 
 	Message string `json:"message,omitempty"` // the policy's guidance
-	Why     string `json:"why,omitempty"`     // the purpose of a built-in rule
+	Why     string `json:"why,omitempty"`     // the purpose of a built-in rule, for people only
 	Agent   string `json:"agent,omitempty"`   // the agent that it is about
 	Task    string `json:"task,omitempty"`    // the task that it is granted to
 	Code    bool   `json:"-"`                 // a Watched tree from Agent.Code
@@ -89,4 +101,9 @@ func (r Rule) Where() string {
 
 func builtIn(effect Effect, why string) Rule {
 	return Rule{Effect: effect, Origin: BuiltIn, Why: why}
+}
+
+func (r Rule) withID(id RuleID) Rule {
+	r.ID = id
+	return r
 }

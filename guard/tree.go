@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // KindOf returns the Kind of an existing entry with that mode.
@@ -105,7 +107,7 @@ const maxSearchedEntries = 50_000
 func (p *Policy) GuardedBelow(dir string) (Rule, bool) {
 	dir = new(resolver).real(dir)
 	for rule := range p.Beneath(dir) {
-		if rule.Effect == Guard && rule.Glob == "" && exists(rule.Path) && !p.Check(Read, rule.Path).Allowed {
+		if rule.Effect == Guard && rule.Glob == "" && fsutil.Exists(rule.Path) && !p.Check(Read, rule.Path).Allowed {
 			return rule, true
 		}
 	}

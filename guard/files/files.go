@@ -35,7 +35,6 @@ type Workspace struct{ Policy *guard.Policy }
 var (
 	errSymlink   = errors.New("it is a symlink or lies behind one, and writes follow none; use its real path")
 	errDirectory = errors.New("it is a directory, not a file")
-	errSpecial   = errors.New("it is not a regular file")
 )
 
 // absolute leaves ".." for the policy to resolve, since it may follow a symlink.
@@ -128,7 +127,7 @@ func openFileAt(dir *os.File, name string, flags int) (*os.File, fs.FileInfo, er
 	case info.IsDir():
 		err = errDirectory
 	case !info.Mode().IsRegular():
-		err = errSpecial
+		err = fsutil.ErrNotRegular
 	default:
 		return file, info, nil
 	}

@@ -72,6 +72,7 @@ func TestRead(t *testing.T) {
 	w := fixture(t)
 	for path, want := range map[string]string{
 		"src/windows.txt":   "one\ntwo\n",
+		"src/utf16.txt":     "a\n",
 		"src/to-app":        w.onDisk("src/app.txt"),
 		"./src/../only.txt": "only\n",
 	} {
@@ -82,7 +83,7 @@ func TestRead(t *testing.T) {
 	for path, want := range map[string]string{
 		"gen/lib.txt": "guarded", "gen/missing": "guarded", "marked/lib.txt": "marker", "src/.env": "guarded", "src/to-gen/lib.txt": "guarded",
 		"src/to-out/lib.txt": "outside the workspace", "../outside/lib.txt": "outside the workspace",
-		"src/binary": "binary file", "src/utf16.txt": "UTF-16", "src/latin1.txt": "not UTF-8", "src/fifo": "not a regular file",
+		"src/binary": "binary file", "src/latin1.txt": "not UTF-8", "src/fifo": "not a regular file",
 		"src": "directory", "": "directory", "src/missing": "no such file", "a\x00b": "NUL", strings.Repeat("a/", 3000): "longer than",
 	} {
 		_, err := w.Read(path, 0, 0)

@@ -12,13 +12,11 @@ import (
 	"unicode/utf8"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
-const byteOrderMark = "\ufeff"
-
 var (
-	errBinary  = errors.New("it is a binary file; only UTF-8 text is supported")
-	errUTF16   = errors.New("it is UTF-16 text; save it as UTF-8")
+	errBinary  = errors.New("it is a binary file; only text is supported")
 	errNotUTF8 = errors.New("it is not UTF-8 text; save it as UTF-8")
 )
 
@@ -79,10 +77,10 @@ func readLines(file io.Reader, first, limit int) (string, error) {
 
 func checkText(text []byte) error {
 	switch {
-	case bytes.IndexByte(text, 0) >= 0:
-		return errBinary
 	case !utf8.Valid(text):
 		return errNotUTF8
+	case bytes.IndexByte(text, 0) >= 0:
+		return errBinary
 	}
 	return nil
 }
@@ -95,23 +93,12 @@ type lineReader struct {
 }
 
 func newLineReader(file io.Reader, longest int) (*lineReader, error) {
-	r := &lineReader{reader: bufio.NewReaderSize(file, longest)}
+	r := &lineReader{reader: bufio.NewReaderSize(fsutil.DecodeStream(file), longest)}
 	head, _ := r.reader.Peek(8 << 10) // an error comes again with the first line
-	if bytes.HasPrefix(head, []byte(byteOrderMark)) {
-		_, _ = r.reader.Discard(len(byteOrderMark))
+	if bytes.IndexByte(head, 0) >= 0 {
+		return nil, errBinary
 	}
-	return r, checkHead(head)
-}
-
-// checkHead tells from the start of a file, which may end inside a character, that it is no text.
-func checkHead(head []byte) error {
-	switch {
-	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return errUTF16
-	case bytes.IndexByte(head, 0) >= 0:
-		return errBinary
-	}
-	return nil
+	return r, nil
 }
 
 // next returns a line that is valid until the next call.

@@ -50,9 +50,6 @@ func (w Workspace) Edit(path, oldText, newText string) error {
 			if err != nil {
 				return "", err
 			}
-			if err := checkHead(content); err != nil {
-				return "", err
-			}
 			if err := checkText(content); err != nil {
 				return "", err
 			}

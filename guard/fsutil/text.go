@@ -21,6 +21,11 @@ func Decode(content []byte) []byte {
 	return text
 }
 
+// DecodeStream is Decode for content that is too large to hold.
+func DecodeStream(r io.Reader) io.Reader {
+	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
+}
+
 // ReadText reads and decodes at most limit bytes, and fails unless they are text.
 func ReadText(r io.Reader, limit int) (string, error) {
 	content, err := ReadAll(r, limit)

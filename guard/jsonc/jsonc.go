@@ -3,10 +3,15 @@ package jsonc
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tailscale/hujson"
+	"github.com/tidwall/jsonc"
+
+	"ackit/guard/fsutil"
 )
 
 // maxDepth keeps hujson, which recurses without a limit, from overflowing the stack. Go can't
@@ -15,53 +20,61 @@ const maxDepth = 200
 
 var errTooDeep = fmt.Errorf("it is nested more than %d levels deep", maxDepth)
 
+// A SyntaxError is a fault and its place. Columns count bytes.
+type SyntaxError struct {
+	Line, Column int
+	Err          error
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("line %d, column %d: %v", e.Line, e.Column, e.Err)
+}
+
 // Parse is [hujson.Parse], and accepts a line comment that ends the text without a newline.
 func Parse(content []byte) (hujson.Value, error) {
-	if tooDeep(content) {
-		return hujson.Value{}, errTooDeep
+	if err := validate(jsonc.ToJSON(content)); err != nil {
+		return hujson.Value{}, err
 	}
 	return hujson.Parse(slices.Concat(content, []byte("\n")))
 }
 
-// Standardize returns content as plain JSON, without any byte-order mark.
+// Standardize returns a file's content as plain JSON.
 func Standardize(content []byte) ([]byte, error) {
-	value, err := Parse(bytes.TrimPrefix(content, []byte("\ufeff")))
-	if err != nil {
+	plain := jsonc.ToJSON(fsutil.Decode(content))
+	if err := validate(plain); err != nil {
 		return nil, err
 	}
-	value.Standardize()
-	return value.Pack(), nil
+	return plain, nil
 }
 
-func tooDeep(rest []byte) bool {
-	for depth := 0; len(rest) > 0; {
-		c := rest[0]
-		switch rest = rest[1:]; {
+// validate checks a text whose comments and trailing commas have been replaced by spaces.
+func validate(plain []byte) error {
+	if tooDeep(plain) {
+		return errTooDeep
+	}
+	// Without its trailing space, a text that ends early is blamed where it ends.
+	err := json.Unmarshal(bytes.TrimRight(plain, " \t\r\n"), new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		before := plain[:max(syntax.Offset-1, 0)]
+		return &SyntaxError{1 + bytes.Count(before, []byte("\n")), len(before) - bytes.LastIndexByte(before, '\n'), err}
+	}
+	return err
+}
+
+func tooDeep(plain []byte) bool {
+	depth, inString := 0, false
+	for i := 0; i < len(plain) && depth <= maxDepth; i++ {
+		switch c := plain[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case inString:
 		case c == '[' || c == '{':
-			if depth++; depth > maxDepth {
-				return true
-			}
+			depth++
 		case c == ']' || c == '}':
 			depth--
-		case c == '"':
-			rest = afterString(rest)
-		case c == '/' && bytes.HasPrefix(rest, []byte("/")):
-			_, rest, _ = bytes.Cut(rest, []byte("\n"))
-		case c == '/' && bytes.HasPrefix(rest, []byte("*")):
-			_, rest, _ = bytes.Cut(rest[1:], []byte("*/"))
 		}
 	}
-	return false
-}
-
-func afterString(rest []byte) []byte {
-	for i := 0; i < len(rest); i++ {
-		switch rest[i] {
-		case '\\':
-			i++
-		case '"':
-			return rest[i+1:]
-		}
-	}
-	return nil
+	return depth > maxDepth
 }

@@ -2,11 +2,10 @@
 package starter
 
 import (
-	"bytes"
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"ackit/guard/fsutil"
 )
 
 // A Proposal is a policy file, in the shape in which it is written.
@@ -48,15 +47,8 @@ func Propose(workspace string, writeRoots []string) (proposal Proposal, complete
 
 // JSON returns the text of the policy file.
 func (p Proposal) JSON() []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(p) // strings always encode
-	return text.Bytes()
+	text, _ := fsutil.EncodeJSON(p, "  ") // strings always encode
+	return text
 }
 
-func exists(dir, name string) bool {
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
-}
+func exists(dir, name string) bool { return fsutil.Exists(filepath.Join(dir, name)) }

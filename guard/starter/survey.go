@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // MaxEntries bounds the look through a workspace, which goes breadth first.
@@ -108,16 +110,13 @@ func isAllGenerated(dir string) bool {
 	return all && seen > 0
 }
 
-// head returns the start of a regular file, or nothing.
+// head returns the start of a regular file as text, or nothing.
 func head(name string, size int64) []byte {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	file, err := os.Open(name)
+	file, err := fsutil.OpenRegular(name, 0)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
 	content, _ := io.ReadAll(io.LimitReader(file, size))
-	return bytes.TrimPrefix(content, []byte("\ufeff"))
+	return fsutil.Decode(content)
 }

@@ -1,25 +1,16 @@
 package proc
 
 import (
-	"os"
-	"strings"
-
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
 
-// A Mount is a line of the mount table. Point keeps the table's escapes.
-type Mount struct{ Point, Type string }
-
 // Mounts returns the mounts in this process's namespace, by id.
-func Mounts() map[uint64]Mount {
-	mounts := map[uint64]Mount{}
-	table, _ := os.ReadFile("/proc/self/mountinfo")
-	for line := range strings.Lines(string(table)) {
-		_, filesystem, found := strings.Cut(line, " - ")
-		if fields := strings.SplitN(line, " ", 6); found && len(fields) == 6 {
-			filesystem, _, _ = strings.Cut(filesystem, " ")
-			mounts[number(fields[0], 10)] = Mount{fields[4], filesystem}
-		}
+func Mounts() map[uint64]mountinfo.Info {
+	mounts := map[uint64]mountinfo.Info{}
+	table, _ := mountinfo.GetMounts(nil)
+	for _, mount := range table {
+		mounts[uint64(mount.ID)] = *mount
 	}
 	return mounts
 }
@@ -32,4 +23,4 @@ func MountOf(path string) uint64 {
 }
 
 // FilesystemOf names the type of the filesystem that holds a path.
-func FilesystemOf(path string) string { return Mounts()[MountOf(path)].Type }
+func FilesystemOf(path string) string { return Mounts()[MountOf(path)].FSType }

@@ -125,9 +125,9 @@ func (m *mounts) kindOf(id uint64) mountKind {
 	kinds := map[uint64]mountKind{proc.MountOf("/"): ordinary}
 	for id, mount := range proc.Mounts() {
 		switch {
-		case mount.Type != "proc":
+		case mount.FSType != "proc":
 			kinds[id] = ordinary
-		case guard.Within(mount.Point, "/proc"):
+		case guard.Within(mount.Mountpoint, "/proc"):
 			kinds[id] = ownProc
 		default:
 			kinds[id] = foreign
