@@ -5,5 +5,6 @@
 //	     └─ command   a nested Landlock domain and the seccomp filter
 //
 // [NewPlan] probes the kernel and picks a [Mode]. [Start] and then supervise, in stage_linux.go,
-// show the order of a launch. The system calls are tabled in internal/supervisor.
+// show the order of a launch. The system calls are tabled in internal/supervisor. The caller can
+// answer some of them itself: see package callout.
 package sandbox

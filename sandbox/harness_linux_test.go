@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/callout"
 )
 
 var expectedModes = flag.String("modes", "", "the modes that this kernel must have; by default, all in CI and else those that it has")
@@ -98,9 +99,10 @@ type fixture struct {
 	top     string
 	options guard.Options
 	// adjust, if set, makes the kernel seem to lack something.
-	adjust  func(*Support)
-	denials []Denial
-	stderr  string
+	adjust   func(*Support)
+	handlers []callout.Handler
+	denials  []Denial
+	stderr   string
 }
 
 func must(t testing.TB, errs ...error) {
@@ -200,7 +202,9 @@ func (f *fixture) run(mode Mode, args ...string) string {
 		cmd := exec.Cmd{Path: path, Args: args, Dir: f.options.Dir, Env: f.options.Environ, Stdout: streams[0], Stderr: streams[1]}
 		_ = cmd.Run()
 	} else {
-		session, err := Start(f.plan(mode), Command{Path: path, Args: args, Dir: f.options.Dir, Env: f.options.Environ, Stdout: streams[0], Stderr: streams[1]})
+		session, err := Start(f.plan(mode), Command{
+			Path: path, Args: args, Dir: f.options.Dir, Env: f.options.Environ, Stdout: streams[0], Stderr: streams[1], Handlers: f.handlers,
+		})
 		must(f, err)
 		f.denials = nil
 		for event := range session.Events() {

@@ -17,7 +17,8 @@ type launch struct {
 	Path, Dir  string
 	Args, Env  []string
 	Terminal   bool
-	TimerSlack int // the launcher's, which the command inherits
+	Callouts   bool // calloutFD leads to handlers
+	TimerSlack int  // the launcher's, which the command inherits
 }
 
 // A request is any later one.

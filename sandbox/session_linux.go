@@ -12,6 +12,7 @@ import (
 
 	"ackit/guard"
 	"ackit/sandbox/internal/proc"
+	"ackit/sandbox/internal/wire"
 )
 
 // ErrSupervisorDied means that the session was ended because its supervisor was.
@@ -24,6 +25,7 @@ type Session struct {
 	plan         *Plan
 	supervisor   *os.Process
 	socket       *os.File
+	callouts     *wire.Server // nil without handlers
 	sending      sync.Mutex
 	requests     *gob.Encoder
 	policy       atomic.Pointer[guard.Policy]
@@ -85,6 +87,14 @@ func (s *Session) Hold(dirs []string) {
 	s.updating.Lock()
 	defer s.updating.Unlock()
 	_ = s.sendAndWait(request{Hold: true, Markers: dirs}) // an ended session needs no guard
+}
+
+// RefreshWatches asks the handlers for their watches again. A handler that calls it before it
+// answers has the new watches in force when its caller goes on.
+func (s *Session) RefreshWatches() {
+	if s.callouts != nil {
+		_ = s.callouts.Refresh() // an ended session makes no calls
+	}
 }
 
 // Contains reports whether a process belongs to the session.
@@ -152,6 +162,9 @@ func (s *Session) receive(reports *gob.Decoder) {
 // cleanUp ends the supervisor and, unless it saw to that itself, whatever it leaves.
 func (s *Session) cleanUp(orderly bool) {
 	s.socket.Close()
+	if s.callouts != nil {
+		s.callouts.Close()
+	}
 	_ = s.supervisor.Kill()
 	_, _ = s.supervisor.Wait() // an init process may have reaped it
 	if orderly {

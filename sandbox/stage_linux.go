@@ -15,6 +15,7 @@ import (
 	"ackit/guard"
 	"ackit/sandbox/internal/proc"
 	"ackit/sandbox/internal/supervisor"
+	"ackit/sandbox/internal/wire"
 )
 
 // stageName is the supervisor's whole command line.
@@ -71,6 +72,12 @@ func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor,
 		KillableWait: l.Support.KillableWait, BorrowsDescriptors: l.Support.BorrowsDescriptors,
 		KernelGuardsSockets: abi >= abiUnixSockets,
 		Report:              out.deny,
+	}
+	if l.Callouts {
+		var err error
+		if config.Callouts, err = wire.NewClient(calloutFD); err != nil {
+			return nil, nil, fmt.Errorf("reaching the launcher's handlers: %w", err)
+		}
 	}
 	var server *supervisor.Supervisor
 	if l.Mode.supervised() {

@@ -11,7 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ackit/sandbox/callout"
 	"ackit/sandbox/internal/supervisor"
+	"ackit/sandbox/internal/wire"
 )
 
 // A Command is what a sandbox runs. It gets a session and a process group of its own, so signals
@@ -26,6 +28,9 @@ type Command struct {
 	Stdin, Stdout, Stderr *os.File
 	// Terminal, a pty's slave, becomes the controlling terminal, with the command in its foreground.
 	Terminal *os.File
+
+	// Handlers answer the calls that they watch, in this order. Landlock mode never asks them.
+	Handlers []callout.Handler
 }
 
 // An ExecError means that the sandbox was set up but the command could not be executed. It is an
@@ -37,6 +42,7 @@ const (
 	launcherFD = 3 + iota
 	domainFD
 	terminalFD
+	calloutFD
 )
 
 // supervisorSlack lets its timers be late. Go's monitor thread would otherwise interrupt the workers
@@ -65,6 +71,7 @@ func Start(plan *Plan, command Command) (*Session, error) {
 	err = session.requests.Encode(launch{
 		Policy: plan.Policy, Mode: plan.Mode, Support: plan.Support,
 		Path: command.Path, Dir: command.Dir, Args: command.Args, Env: command.Env, Terminal: command.Terminal != nil, TimerSlack: slack,
+		Callouts: session.callouts != nil,
 	})
 	if err == nil {
 		err = reports.Decode(&first)
@@ -107,6 +114,15 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 	}
 	defer unix.Close(pair[1])
 	socket := os.NewFile(uintptr(pair[0]), "supervisor")
+	var callouts *wire.Server
+	var calloutPeer *os.File
+	if len(command.Handlers) > 0 && plan.Mode.supervised() {
+		if callouts, calloutPeer, err = wire.Serve(command.Handlers); err != nil {
+			socket.Close()
+			return nil, err
+		}
+		defer calloutPeer.Close() // the server ends when the last copy is closed
+	}
 
 	descriptor := func(file *os.File) uintptr {
 		if file == nil {
@@ -119,6 +135,7 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 		Files: []uintptr{
 			descriptor(command.Stdin), descriptor(command.Stdout), descriptor(command.Stderr),
 			launcherFD: uintptr(pair[1]), domainFD: descriptor(domain), terminalFD: descriptor(command.Terminal),
+			calloutFD: descriptor(calloutPeer),
 		},
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: command.Terminal != nil, Ctty: terminalFD},
 	}
@@ -135,5 +152,7 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 		socket.Close()
 		return nil, err
 	}
-	return newSession(plan, pid, socket), nil
+	session := newSession(plan, pid, socket)
+	session.callouts = callouts
+	return session, nil
 }

@@ -8,10 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/callout"
 )
 
 // alter judges a change to a file's size or attributes, and then has act make it.
-func (c *call) alter(n name, act func(*file) error) error {
+func (c *call) alter(n name, what callout.Call, act func(*file) error) error {
 	defer c.share()()
 	f, err := c.pin(n)
 	if err != nil {
@@ -20,6 +21,10 @@ func (c *call) alter(n name, act func(*file) error) error {
 	decision := guard.Decision{Allowed: true}
 	if !f.anonymous {
 		decision = c.decideOnNode(f)
+		what.Decision = decision
+		if err := c.consult(what, subject{file: f}, subject{}); err != nil {
+			return err
+		}
 	}
 	if owner := unix.Geteuid(); !decision.Allowed && decision.Rule.Origin == guard.BuiltIn && owner != 0 && owner != int(f.status.Uid) {
 		return unix.EPERM // as it would be without the policy
@@ -31,11 +36,11 @@ func (c *call) alter(n name, act func(*file) error) error {
 }
 
 func (c *call) truncate(n name, length int64) error {
-	return c.alter(n, func(f *file) error { return unix.Truncate(f.link(), length) })
+	return c.alter(n, callout.Call{Op: callout.Truncate}, func(f *file) error { return unix.Truncate(f.link(), length) })
 }
 
 func (c *call) chmod(n name, mode uint32) error {
-	return c.alter(n, func(f *file) error {
+	return c.alter(n, callout.Call{Op: callout.Chmod, Mode: mode}, func(f *file) error {
 		if f.is(unix.S_IFLNK) {
 			return unix.EOPNOTSUPP
 		}
@@ -44,7 +49,7 @@ func (c *call) chmod(n name, mode uint32) error {
 }
 
 func (c *call) chown(n name, user, group int) error {
-	return c.alter(n, func(f *file) error { return unix.Fchownat(f.fd, "", user, group, unix.AT_EMPTY_PATH) })
+	return c.alter(n, callout.Call{Op: callout.SetAttributes}, func(f *file) error { return unix.Fchownat(f.fd, "", user, group, unix.AT_EMPTY_PATH) })
 }
 
 // A timeUnit is what follows the seconds in each of a call's two times, in nanoseconds.
@@ -77,7 +82,7 @@ func (c *call) setTimes(n name, address uint64, unit timeUnit) error {
 	} else if n.path == "/dev/null" {
 		return nil // scripts touch their log file, wherever it is
 	}
-	return c.alter(n, func(f *file) error { return unix.UtimesNanoAt(unix.AT_FDCWD, f.link(), times, 0) })
+	return c.alter(n, callout.Call{Op: callout.SetTimes}, func(f *file) error { return unix.UtimesNanoAt(unix.AT_FDCWD, f.link(), times, 0) })
 }
 
 func (c *call) attributeName() (string, error) {
@@ -101,7 +106,7 @@ func (c *call) setAttribute(n name) error {
 	if err := c.read(c.args[2], value); err != nil {
 		return err
 	}
-	return c.alter(n, func(f *file) error { return unix.Setxattr(f.link(), attribute, value, c.int(4)) })
+	return c.alter(n, callout.Call{Op: callout.SetAttributes}, func(f *file) error { return unix.Setxattr(f.link(), attribute, value, c.int(4)) })
 }
 
 func (c *call) removeAttribute(n name) error {
@@ -109,5 +114,5 @@ func (c *call) removeAttribute(n name) error {
 	if err != nil {
 		return err
 	}
-	return c.alter(n, func(f *file) error { return unix.Removexattr(f.link(), attribute) })
+	return c.alter(n, callout.Call{Op: callout.SetAttributes}, func(f *file) error { return unix.Removexattr(f.link(), attribute) })
 }

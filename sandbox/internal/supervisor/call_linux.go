@@ -21,6 +21,10 @@ type call struct {
 	strings []argument // those that were read
 	info    *proc.Info
 
+	question *question   // what the launcher is asked
+	cleared  []*question // what it has let continue
+	relieved bool        // its worker was replaced while it waited
+
 	changed bool                     // it has been allowed to change something
 	opened  *opened                  // its result, if that is a descriptor
 	result  int64                    // the number of that descriptor, once the caller has it

@@ -6,10 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/callout"
 )
 
 // make judges a new entry, and then has act create it.
-func (c *call) make(n name, kind guard.Kind, act func(dir int, name string) error) error {
+func (c *call) make(n name, kind guard.Kind, what callout.Call, act func(dir int, name string) error) error {
 	unlock, err := c.shareWithUmask()
 	if err != nil {
 		return err
@@ -19,21 +20,23 @@ func (c *call) make(n name, kind guard.Kind, act func(dir int, name string) erro
 	if err != nil {
 		return err
 	}
-	if err := c.allowNew(e, kind); err != nil {
+	if err := c.allowNew(e, kind, what, nil); err != nil {
 		return err
 	}
 	return act(e.dir.fd, e.given)
 }
 
 func (c *call) mkdir(n name, mode uint32) error {
-	return c.make(n, guard.NewDirectory, func(dir int, name string) error { return unix.Mkdirat(dir, name, mode) })
+	what := callout.Call{Op: callout.Mkdir, Mode: mode}
+	return c.make(n, guard.NewDirectory, what, func(dir int, name string) error { return unix.Mkdirat(dir, name, mode) })
 }
 
 func (c *call) mknod(n name, mode uint32) error {
 	if kind := mode & unix.S_IFMT; kind == unix.S_IFCHR || kind == unix.S_IFBLK {
 		return unix.EPERM
 	}
-	return c.make(n, guard.File, func(dir int, name string) error { return unix.Mknodat(dir, name, mode, 0) })
+	what := callout.Call{Op: callout.Mknod, Mode: mode}
+	return c.make(n, guard.File, what, func(dir int, name string) error { return unix.Mknodat(dir, name, mode, 0) })
 }
 
 // symlink need not judge the target: whatever is reached through it is judged where it lies.
@@ -41,7 +44,8 @@ func (c *call) symlink(target, n name) error {
 	if target.err != nil {
 		return target.err
 	}
-	return c.make(n, guard.NewSymlink, func(dir int, name string) error { return unix.Symlinkat(target.path, dir, name) })
+	what := callout.Call{Op: callout.Symlink, Target: target.path}
+	return c.make(n, guard.NewSymlink, what, func(dir int, name string) error { return unix.Symlinkat(target.path, dir, name) })
 }
 
 // link needs the right to write its source, which could be written under the new name. EXDEV has
@@ -71,7 +75,7 @@ func (c *call) link(from, to name, flags int) error {
 	if source.is(unix.S_IFLNK) {
 		kind = guard.NewSymlink
 	}
-	if err := c.allowNew(e, kind); err != nil {
+	if err := c.allowNew(e, kind, callout.Call{Op: callout.Link}, source); err != nil {
 		return err
 	}
 	c.sockets.settle(e.request(kind).Path)
@@ -89,7 +93,11 @@ func (c *call) unlink(n name, flags int) error {
 		if err != nil {
 			return err
 		}
-		if err := c.allowChange(c.decideOnNode(occupant), e.dir); err != nil {
+		decision := c.decideOnNode(occupant)
+		if err := c.consult(callout.Call{Op: callout.Unlink, Flags: flags, Decision: decision}, subject{entry: e}, subject{}); err != nil {
+			return err
+		}
+		if err := c.allowChange(decision, e.dir); err != nil {
 			return err
 		}
 		if occupant.is(unix.S_IFSOCK) && occupant.status.Nlink == 1 && flags == 0 {

@@ -50,7 +50,8 @@ func (w *walk) entry(dir int, path string) (*entry, error) {
 	return e, nil
 }
 
-// vacancy returns the missing entry that a name leads to, through dangling symlinks.
+// vacancy returns the missing entry that a name leads to, through dangling symlinks. With
+// EEXIST it may return the entry that is in the way.
 func (c *call) vacancy(n name) (*entry, error) {
 	w := &walk{call: c}
 	dir, err := c.start(n)
@@ -66,7 +67,7 @@ func (c *call) vacancy(n name) (*entry, error) {
 		case missing != nil:
 			return nil, missing
 		case n.noFollow || status.Mode&unix.S_IFMT != unix.S_IFLNK:
-			return nil, unix.EEXIST
+			return e, unix.EEXIST
 		}
 		if dir, path, err = w.follow(e.dir.fd, e.name, link, status.Uid, e.given[len(e.name):]); err == nil && path == "" {
 			err = unix.EEXIST

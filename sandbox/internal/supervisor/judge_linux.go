@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/callout"
 )
 
 // decide asks the policy. Who the caller is takes time to find out, and matters only for a file
@@ -50,8 +51,14 @@ func (c *call) allowChange(decision guard.Decision, through *file) error {
 }
 
 // allowNew judges an entry about to be made. That it exists is the first answer, as `mkdir -p` needs.
-func (c *call) allowNew(e *entry, kind guard.Kind) error {
+func (c *call) allowNew(e *entry, kind guard.Kind, what callout.Call, source *file) error {
 	decision := c.decide(e.request(kind))
+	if !e.isDots() {
+		what.Decision = decision
+		if err := c.consult(what, subject{entry: e}, subject{file: source}); err != nil {
+			return err
+		}
+	}
 	if !decision.Allowed || e.isDots() {
 		if _, err := e.occupant(); !errors.Is(err, unix.ENOENT) {
 			return cmp.Or[error](err, unix.EEXIST)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/callout"
 	"ackit/sandbox/internal/proc"
 )
 
@@ -55,6 +56,8 @@ func (c *call) openExisting(n name, flags int) error {
 	f, err := c.pin(n)
 	unlock() // the file has its name, and opening it may take long
 	switch {
+	case errors.Is(err, unix.ENOENT) && op == guard.Read && flags&unix.O_CREAT == 0:
+		return cmp.Or(c.consultOnMissing(n, flags), err)
 	case err != nil:
 		return err
 	case flags&unix.O_DIRECTORY != 0 && !f.is(unix.S_IFDIR):
@@ -79,6 +82,13 @@ func (c *call) openExisting(n name, flags int) error {
 		}
 	}
 	decision := c.decide(f.request(op))
+	what := callout.Call{Op: callout.Read, Flags: flags, Decision: decision}
+	if op == guard.Write {
+		what.Op = callout.Write
+	}
+	if err := c.consult(what, subject{file: f}, subject{}); err != nil {
+		return err
+	}
 	switch {
 	case op == guard.Write:
 		if err := c.allowChange(decision, f); err != nil {
@@ -106,10 +116,10 @@ func (c *call) create(n name, flags int, mode uint32) error {
 	}
 	defer unlock()
 	e, err := c.vacancy(n)
-	if err != nil {
+	if e == nil || err != nil && flags&unix.O_EXCL == 0 {
 		return err
 	}
-	if err := c.allowNew(e, guard.File); err != nil {
+	if err := c.allowNew(e, guard.File, callout.Call{Op: callout.Create, Flags: flags, Mode: mode}, nil); err != nil {
 		return err
 	}
 	// With O_EXCL, what is opened can only be the new file that was judged.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/callout"
 )
 
 // rename holds names alone: it changes the path of everything in a directory.
@@ -47,12 +48,16 @@ func (c *call) rename(fromName, toName name, flags int) error {
 
 	decision := c.decideMove(moved, replaced)
 	switch {
-	case !decision.Allowed && flags == 0 && c.isGitConfigUpdate(from, to):
-		return c.updateGitConfig(from, to, decision)
 	case decision.Allowed && replaces && flags&unix.RENAME_EXCHANGE != 0:
 		decision = c.decideMove(replaced, moved)
 	case decision.Allowed && replaces:
 		decision = c.decideOnNode(replaced)
+	}
+	if err := c.consult(callout.Call{Op: callout.Rename, Flags: flags, Decision: decision}, subject{entry: to}, subject{entry: from}); err != nil {
+		return err
+	}
+	if !decision.Allowed && flags == 0 && c.isGitConfigUpdate(from, to) {
+		return c.updateGitConfig(from, to, decision)
 	}
 	if err := c.allowChange(decision, to.dir); err != nil {
 		return err

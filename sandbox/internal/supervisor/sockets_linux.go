@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/callout"
 )
 
 // An address is a struct sockaddr.
@@ -118,7 +119,7 @@ func (c *call) bindPath(a address, path string) error {
 	if _, err := e.occupant(); err == nil {
 		return unix.EADDRINUSE
 	}
-	if err := c.allowNew(e, guard.File); err != nil {
+	if err := c.allowNew(e, guard.File, callout.Call{Op: callout.Mknod}, nil); err != nil {
 		return err
 	}
 	if !c.BorrowsDescriptors {

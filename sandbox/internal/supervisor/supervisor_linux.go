@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/sandbox/internal/wire"
 )
 
 // Config is what a supervisor is given.
@@ -21,6 +22,8 @@ type Config struct {
 	// KernelGuardsSockets is set if Landlock itself refuses the sockets that are served from outside.
 	KernelGuardsSockets bool
 
+	// Callouts leads to the launcher's handlers. It is nil if there are none.
+	Callouts *wire.Client
 	// Report must not block.
 	Report func(Denial)
 }

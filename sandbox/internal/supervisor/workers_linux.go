@@ -65,6 +65,9 @@ func (s *Supervisor) work() {
 		}
 		c.Policy = s.policy.Load()
 		c.answer()
+		if c.relieved {
+			return
+		}
 	}
 }
 
@@ -81,7 +84,7 @@ func (c *call) answer() {
 	if !c.KillableWait {
 		defer c.lost.takeTurn(c.thread)()
 	}
-	if err := c.serve(); c.attempt == nil {
+	if err := c.serveAsking(); c.attempt == nil {
 		c.reply(err)
 	} else {
 		go c.keepTrying()
