@@ -16,11 +16,15 @@ import (
 
 // runNested replaces this process with the command, under the enclosing session's sandbox. No
 // restriction can be added there: an inner Landlock domain does not bind the outer supervisor.
-func runNested(outer *Outer, options Options) error {
-	policy, err := guard.Load(options.Policy)
+func runNested(outer *control.Outer, options Options) error {
+	config, err := options.Config.Build()
 	if err != nil {
 		return err
 	}
+	if err := options.check(true, len(config.Hosts) > 0); err != nil {
+		return err
+	}
+	policy := config.Policy
 	added := addedRestriction(outer.Policy, policy)
 	if mode := string(options.Mode); options.Mode != sandbox.Auto && mode != outer.Mode && outer.Mode != string(sandbox.Full) {
 		added = "--mode " + mode
@@ -38,19 +42,20 @@ func runNested(outer *Outer, options Options) error {
 		return fmt.Errorf("can't make a directory for this launch: %w", err)
 	}
 
-	s := newSession(options, outer.Policy, sandbox.Mode(outer.Mode), directory)
-	s.Outer, s.Environ = outer, policy.FilterEnv(s.Environ)
+	s := newSession(options, config, directory)
+	s.current.Store(outer.Policy)
+	s.environ = outer.Policy.FilterEnv(s.environ)
 	for _, warning := range unmetGrants(outer.Policy, policy) {
-		s.Say(warning)
+		s.say(warning)
 	}
-	if err := s.prepare(); err != nil {
+	if err := s.prepareHosts(); err != nil {
 		return err
 	}
-	program, err := findProgram(s.Command[0])
+	program, err := findProgram(s.command[0])
 	if err != nil {
 		return err
 	}
-	return cannotExecute(s.Command[0], syscall.Exec(program, s.Command, s.Environ))
+	return cannotExecute(s.command[0], syscall.Exec(program, s.command, s.environ))
 }
 
 // addedRestriction names something that inner forbids and outer does not, or is empty. Built-in

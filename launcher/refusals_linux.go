@@ -8,6 +8,11 @@ import (
 	"sync"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/integrations"
+	"ackit/launcher/control"
+	"ackit/launcher/eventlog"
+	"ackit/sandbox"
 )
 
 // Bounds that keep a flood of denials from growing the launcher or wiping the log's history.
@@ -31,7 +36,7 @@ type refusals struct {
 	listings int
 	unlogged int
 	others   []string
-	notes    []string
+	notes    []control.Note
 }
 
 // A ruleTally counts the paths that one rule refused to one kind of access.
@@ -40,7 +45,7 @@ type ruleTally struct {
 	paths int
 }
 
-// add reports whether the access is news, and so worth a line in the log.
+// add reports whether the access is new, and so worth a line in the log.
 func (r *refusals) add(decision guard.Decision, listing bool) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -72,11 +77,11 @@ func (r *refusals) add(decision guard.Decision, listing bool) bool {
 func (r *refusals) addOther(note string) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	isNews := len(r.others) < maxNotes && !slices.Contains(r.others, note)
-	if isNews {
+	isNew := len(r.others) < maxNotes && !slices.Contains(r.others, note)
+	if isNew {
 		r.others = append(r.others, note)
 	}
-	return isNews
+	return isNew
 }
 
 func (r *refusals) addUnlogged(n int) {
@@ -85,8 +90,8 @@ func (r *refusals) addUnlogged(n int) {
 	r.unlogged += n
 }
 
-// keepNote holds a note that reached no stderr. The newest are the ones worth having.
-func (r *refusals) keepNote(note string) {
+// keepNote holds a note for the next hook. The newest are the ones worth having.
+func (r *refusals) keepNote(note control.Note) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if !slices.Contains(r.notes, note) {
@@ -94,7 +99,7 @@ func (r *refusals) keepNote(note string) {
 	}
 }
 
-func (r *refusals) takeNotes() (notes []string) {
+func (r *refusals) takeNotes() (notes []control.Note) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	notes, r.notes = r.notes, nil
@@ -131,7 +136,7 @@ func (r *refusals) summary(policy *guard.Policy) string {
 		lines = append(lines, fmt.Sprintf("and %d more", rest))
 	}
 	if r.unlogged > 0 {
-		lines = append(lines, fmt.Sprintf("and %d that came too thick and fast to be logged", r.unlogged))
+		lines = append(lines, fmt.Sprintf("%d more refusals were not logged", r.unlogged))
 	}
 	if r.listings > 0 {
 		lines = append(lines, count(r.listings, "guarded directory was", "guarded directories were")+" shown as empty")
@@ -144,4 +149,39 @@ func count(n int, one, many string) string {
 		return "1 " + one
 	}
 	return fmt.Sprint(n, " ", many)
+}
+
+// recordDenial takes a refusal from the sandbox.
+func (s *session) recordDenial(denial sandbox.Denial) {
+	decision := denial.Decision
+	// An agent that only probes gets over the refusal, so neither the summary nor the model hears of it.
+	if slices.ContainsFunc(s.hosts, func(l *integrations.Launch) bool { return len(l.Program) > 0 && l.Host.IsProbe(decision, l.Env) }) {
+		text := fmt.Sprintf("refused %s %s, which the agent is known to try unasked", decision.Op, s.policy().Display(decision.Path))
+		if s.refusals.addOther(text) {
+			s.logText(text)
+		}
+		return
+	}
+	if denial.Note != "" {
+		s.refusals.keepNote(control.Note{Text: denial.Note, Delivered: denial.Delivered})
+	}
+	if decision.Op != "" {
+		s.record(decision, denial.Program, denial.Directory)
+	} else if denial.Note != "" && s.refusals.addOther(denial.Note) {
+		s.logText(strings.TrimPrefix(denial.Note, "ackit: ") + " [" + fsutil.Printable(denial.Program) + "]")
+	}
+}
+
+// record counts a refused access for the summary and logs it, unless it repeats an earlier one.
+func (s *session) record(decision guard.Decision, program string, listing bool) {
+	if s.refusals.add(decision, listing) {
+		s.lifecycle.RefuseMarker(decision)
+		s.log(eventlog.DenialEntry(s.policy(), decision, program, listing))
+	}
+}
+
+func (s *session) summarise() {
+	if summary := s.refusals.summary(s.policy()); summary != "" {
+		s.say(summary)
+	}
 }

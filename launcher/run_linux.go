@@ -1,152 +1,142 @@
 package launcher
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
-	"ackit/guard"
 	"ackit/launcher/control"
-	"ackit/launcher/eventlog"
 	"ackit/launcher/sessiondir"
 	"ackit/launcher/terminal"
-	"ackit/launcher/tracked"
 	"ackit/sandbox"
 )
 
-// Options describe a launch. The command gets this process's standard streams.
-type Options struct {
-	Command []string
-	// Policy's Session and Outputs are filled in, and its Environ is passed on to the command.
-	Policy guard.Options
-	Mode   sandbox.Mode
-	// Prepare, if set, extends the session before its command starts.
-	Prepare func(*Session) error
-	// Print shows the user one message. It is never called while the command runs.
-	Print func(text string)
-	// Quiet leaves out all messages but those about weakened protection.
-	Quiet bool
-}
-
 // Run confines a command and returns how it ended, once nothing of the session is left and the
-// terminal is as it was. Inside another session it returns only on failure; see [Session.Outer].
-func Run(ctx context.Context, options Options) (sandbox.Exit, error) {
-	if len(options.Command) == 0 {
-		return sandbox.Exit{}, errors.New("no command to run")
+// terminal is as it was. Inside another session, the command takes this process's place.
+//
+// Each step that leaves something to do at exit defers it here, so the end reads from the bottom up.
+func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
+	if options.Config.Command, err = bypassWrappers(options.Config.Command); err != nil {
+		return exit, err
 	}
-	if outer, err := Enclosing(ctx); err == nil {
-		return sandbox.Exit{}, runNested(outer, options)
+	if outer, err := control.Enclosing(ctx); err == nil {
+		return exit, runNested(outer, options)
 	}
-	// Where no Landlock domain does so, this keeps the command out of our memory and environment.
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return sandbox.Exit{}, fmt.Errorf("can't shield the launcher: %w", err)
+	if err := hideFromCommand(); err != nil {
+		return exit, err
 	}
 	go sandbox.Probe() // while the policy loads
 	signals := catchSignals()
 
-	directory, err := sessiondir.New(options.Policy.Environ)
+	// Build the policy, and see how this kernel can enforce it.
+	directory, err := sessiondir.New(os.Environ())
 	if err != nil {
-		return sandbox.Exit{}, err
+		return exit, err
 	}
 	defer directory.Remove()
-	options.Policy.Session, options.Policy.Outputs = directory.Path, outputFiles()
-	policy, err := guard.Load(options.Policy)
+	options.Config.Session, options.Config.Outputs = directory.Path, outputFiles()
+	config, err := options.Config.Build()
 	if err != nil {
-		return sandbox.Exit{}, err
+		return exit, err
 	}
-	if _, err := findProgram(options.Command[0]); err != nil {
-		return sandbox.Exit{}, err // before anything is created or said
+	if err := options.check(false, len(config.Hosts) > 0); err != nil {
+		return exit, err
 	}
-	plan, err := sandbox.NewPlan(policy, options.Mode)
+	if _, err := findProgram(options.Config.Command[0]); err != nil {
+		return exit, err // before anything is created or said
+	}
+	plan, err := sandbox.NewPlan(config.Policy, options.Mode)
 	if err != nil {
-		return sandbox.Exit{}, err
+		return exit, err
 	}
-	policy.Prepare()
+	config.Policy.Prepare()
+	s := newSession(options, config, directory)
+	s.plan = plan
+	s.setenv(control.SessionVariable, directory.Path)
+	s.setenv("TMPDIR", directory.Temp())
+	s.announce()
 
-	s := newSession(options, policy, plan.Mode, directory)
-	s.Setenv(control.SessionVariable, directory.Path)
-	s.Setenv("TMPDIR", directory.Temp())
-	if s.Control, err = control.Listen(directory.Path); err != nil {
-		return sandbox.Exit{}, err
-	}
-	defer s.finish()
-	s.serveOwnRequests(plan)
-	s.announce(plan)
-	if err := s.prepare(); err != nil {
-		return sandbox.Exit{}, err
-	}
-	s.warnOfTracked()
-	s.watchSettings()
-	return s.run(plan, signals)
-}
-
-func newSession(options Options, policy *guard.Policy, mode sandbox.Mode, directory *sessiondir.Directory) *Session {
-	return &Session{
-		Command: slices.Clone(options.Command), Environ: policy.FilterEnv(options.Policy.Environ),
-		Policy: policy, Mode: mode, Directory: directory,
-		options: options, log: eventlog.For(options.Policy.Environ, policy.Workspace),
-	}
-}
-
-func (s *Session) prepare() error {
-	if s.options.Prepare == nil {
-		return nil
-	}
-	return s.options.Prepare(s)
-}
-
-// run starts the sandbox and attends to it until it ends.
-func (s *Session) run(plan *sandbox.Plan, signals <-chan os.Signal) (sandbox.Exit, error) {
-	path, err := findProgram(s.Command[0])
+	// Start what serves the session from outside.
+	s.startLifecycle(config.Sources)
+	s.startTasks()
+	stopGateway, err := s.startGateway()
 	if err != nil {
-		return sandbox.Exit{}, err
+		return exit, err
 	}
-	command := sandbox.Command{Path: path, Args: s.Command, Env: s.Environ, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	defer stopGateway()
+
+	// Adapt the command line and the environment to each agent, and wire its hooks.
+	defer func() { err = s.finishHosts(exit, err) }()
+	if err := s.prepareHosts(); err != nil {
+		return exit, err
+	}
+	defer s.warnOfTracked()()
+	defer s.watchSettings()()
+	defer s.summarise()
+
+	server, err := control.Listen(directory.Path)
+	if err != nil {
+		return exit, err
+	}
+	defer server.Close()
+	s.handleRequests(server)
+
+	// Start the sandbox, and stand in for the command until it ends.
 	tty, err := terminal.Open([3]*os.File{os.Stdin, os.Stdout, os.Stderr})
 	if err != nil {
-		return sandbox.Exit{}, err
+		return exit, err
 	}
-	s.setRunning(true)
-	defer s.setRunning(false)
+	defer s.holdMessages()()
 	if tty != nil {
 		defer tty.Close()
+	}
+	if s.sandbox, err = s.startSandbox(tty); err != nil {
+		return exit, err
+	}
+	server.Start(s.sandbox.Contains)
+	(&job{sandbox: s.sandbox, terminal: tty}).attend(signals, s.followEvents())
+	return s.sandbox.Wait()
+}
+
+// hideFromCommand keeps the command out of our memory and environment, where no Landlock domain does.
+func hideFromCommand() error {
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("can't shield the launcher: %w", err)
+	}
+	return nil
+}
+
+// startSandbox takes a nil tty if there is no terminal.
+func (s *session) startSandbox(tty *terminal.Terminal) (*sandbox.Session, error) {
+	path, err := findProgram(s.command[0])
+	if err != nil {
+		return nil, err
+	}
+	command := sandbox.Command{Path: path, Args: s.command, Env: s.environ, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	if tty != nil {
 		command.Terminal, command.Stdin, command.Stdout, command.Stderr = tty.Slave, tty.Stdio[0], tty.Stdio[1], tty.Stdio[2]
-		tty.Typed = func(keys []byte) {
-			for _, watch := range s.typed {
-				watch(keys)
-			}
-		}
+		tty.Typed = func(line terminal.Line) { s.lifecycle.Typed(line.Text, line.Exact) }
 		if err := tty.Start(); err != nil {
-			return sandbox.Exit{}, fmt.Errorf("can't relay the terminal: %w", err)
+			return nil, fmt.Errorf("can't relay the terminal: %w", err)
 		}
 	}
-	if s.Sandbox, err = sandbox.Start(plan, command); err != nil {
-		if failed, ok := errors.AsType[*sandbox.ExecError](err); ok {
-			err = cannotExecute(s.Command[0], failed.Err)
-		}
-		return sandbox.Exit{}, err
+	started, err := sandbox.Start(s.plan, command)
+	if failed, ok := errors.AsType[*sandbox.ExecError](err); ok {
+		err = cannotExecute(s.command[0], failed.Err)
 	}
-	s.Control.Start()
-	(&job{sandbox: s.Sandbox, terminal: tty}).attend(signals, s.followEvents())
-	return s.Sandbox.Wait()
+	return started, err
 }
 
 // followEvents records the denials, and passes on each stop of the command. The channel is closed
 // when the session has ended.
-func (s *Session) followEvents() <-chan unix.Signal {
+func (s *session) followEvents() <-chan unix.Signal {
 	stops := make(chan unix.Signal, 1)
 	go func() {
 		defer close(stops)
-		for event := range s.Sandbox.Events() {
+		for event := range s.sandbox.Events() {
 			switch denial := event.Denied; {
 			case denial != nil:
 				s.recordDenial(*denial)
@@ -158,72 +148,6 @@ func (s *Session) followEvents() <-chan unix.Signal {
 		}
 	}()
 	return stops
-}
-
-// announce says what the user must know before the command starts.
-func (s *Session) announce(plan *sandbox.Plan) {
-	if plan.Fallback != "" {
-		s.Warn(strings.Join(append([]string{fmt.Sprintf("falling back to %s mode: %s", plan.Mode, plan.Fallback)}, plan.Limits...), "\n  "))
-	}
-	for _, warning := range s.Policy.Warnings {
-		s.Say(warning)
-	}
-}
-
-// warnOfTracked reads git's index. A person waits for an ordinary one, and a script only for a tiny
-// one. Otherwise they hear at exit, if the command ran for long enough.
-func (s *Session) warnOfTracked() {
-	warn := func() {
-		if warning := tracked.Warning(s.Policy); warning != "" {
-			s.Say(warning)
-		}
-	}
-	switch size := tracked.IndexBytes(s.Policy); {
-	case s.options.Quiet:
-	case size <= tracked.TinyIndex || size <= tracked.OrdinaryIndex && term.IsTerminal(unix.Stderr):
-		warn()
-	default:
-		later := time.AfterFunc(100*time.Millisecond, warn)
-		s.OnExit(func() { later.Stop() })
-	}
-}
-
-func (s *Session) serveOwnRequests(plan *sandbox.Plan) {
-	errOutsider := errors.New("the caller is not part of this session")
-	control.Status.Handle(s.Control, func(_ context.Context, caller control.Caller, _ control.None) (control.SessionStatus, error) {
-		if !s.Sandbox.Contains(caller.PID) {
-			return control.SessionStatus{}, errOutsider
-		}
-		var policy bytes.Buffer
-		err := gob.NewEncoder(&policy).Encode(s.Policy)
-		return control.SessionStatus{ID: s.Directory.ID(), Mode: string(s.Mode), Limits: plan.Limits, Policy: policy.Bytes()}, err
-	})
-}
-
-// watchSettings reports at exit if the agent gave itself, or git, new programs to run.
-func (s *Session) watchSettings() {
-	before, nested := readWatched(s.Policy), tracked.WatchNested(s.Policy)
-	s.OnExit(func() {
-		if text := nested(); text != "" {
-			s.Log(eventlog.Entry{Kind: eventlog.Notice, Message: text})
-			s.Warn(text)
-		}
-		for _, path := range before.changedIn(readWatched(s.Policy)) {
-			text := "the hooks or commands in " + s.Policy.Display(path) + " changed during this session; look them over before you start the agent outside ackit"
-			s.Log(eventlog.Entry{Kind: eventlog.Notice, Message: text})
-			s.Warn(text)
-		}
-	})
-}
-
-func (s *Session) finish() {
-	s.Control.Close()
-	if summary := s.refusals.summary(s.Policy); summary != "" {
-		s.Say(summary)
-	}
-	for _, finish := range slices.Backward(s.atExit) {
-		finish()
-	}
 }
 
 // outputFiles are the files that our output is redirected to, which /dev/stdout must still reach.

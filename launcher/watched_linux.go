@@ -19,6 +19,7 @@ import (
 
 	"ackit/guard"
 	"ackit/guard/jsonc"
+	"ackit/launcher/tracked"
 )
 
 const maxWatchedBytes = 64 << 20
@@ -115,4 +116,17 @@ func appendCommands(lines []string, value any, at string, counts bool) []string 
 		}
 	}
 	return lines
+}
+
+// watchSettings returns a function that reports if the agent gave itself, or git, new programs to run.
+func (s *session) watchSettings() (report func()) {
+	before, nested := readWatched(s.policy()), tracked.WatchNested(s.policy())
+	return func() {
+		if text := nested(); text != "" {
+			s.logAndWarn(text)
+		}
+		for _, path := range before.changedIn(readWatched(s.policy())) {
+			s.logAndWarn("the hooks or commands in " + s.policy().Display(path) + " changed during this session; look them over before you start the agent outside ackit")
+		}
+	}
 }

@@ -145,9 +145,9 @@ func (s *State) Deny(id, source string, trigger Trigger) Event {
 	return s.record(DiscardDenied, id, source, trigger)
 }
 
-// Obey applies the discard tags of a source that is trusted to discard.
+// ApplyDiscards applies the discard tags of a source that is trusted to discard.
 // Meeting the same tag again records nothing.
-func (s *State) Obey(document Document) {
+func (s *State) ApplyDiscards(document Document) {
 	index := s.byID()
 	for _, id := range document.Discards {
 		i, known := index[id]

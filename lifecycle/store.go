@@ -10,8 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
+
+	"ackit/guard/fsutil"
 
 	"github.com/google/renameio/v2"
 )
@@ -101,7 +102,7 @@ func (s Store) update(key Key, change func(*State)) ([]Event, error) {
 // awaitLock gives up in the end: the holder may be stopped, and the caller may be relaying the user's keys.
 func awaitLock(file *os.File) error {
 	for start := time.Now(); time.Since(start) < maxLockWait; time.Sleep(time.Millisecond) {
-		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+		if err := fsutil.TryLock(file); !errors.Is(err, fsutil.ErrLocked) {
 			return err
 		}
 	}

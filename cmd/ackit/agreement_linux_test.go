@@ -35,6 +35,9 @@ func TestCheckHookAndKernelAgree(t *testing.T) {
 				t.must(os.WriteFile(file, []byte("SECRET"), 0o644))
 			}
 			protected := t.denied(guard.Write, files)
+			if inside, _ := t.output("ackit run --quiet --mode $MODE -- " + checkCommand(guard.Write, files)); !slices.Equal(t.deniedIn(inside), protected) {
+				t.Fatalf("seed %d: outside a session, check protects %v, and inside: %s", seed, protected, inside)
+			}
 			before := snapshot(protected)
 
 			output, status := t.output(fmt.Sprint("ackit run --quiet --mode $MODE -- walk-at-random ", seed, " 2>/dev/null"))
@@ -63,8 +66,16 @@ func (t trial) must(err error) {
 }
 
 // denied returns the files that `ackit check` denies outside any session.
-func (t trial) denied(op guard.Op, files []string) (paths []string) {
-	output, _ := t.output(fmt.Sprintf("ackit check --json %s /dev/null %s", op, strings.Join(files, " ")))
+func (t trial) denied(op guard.Op, files []string) []string {
+	output, _ := t.output(checkCommand(op, files))
+	return t.deniedIn(output)
+}
+
+func checkCommand(op guard.Op, files []string) string {
+	return fmt.Sprintf("ackit check --json %s /dev/null %s", op, strings.Join(files, " "))
+}
+
+func (t trial) deniedIn(output string) (paths []string) {
 	var results []checkResult
 	if err := json.Unmarshal([]byte(output), &results); err != nil {
 		t.Fatal(output)
@@ -104,6 +115,8 @@ func (d dice) pathOf(names ...string) string {
 
 func (d dice) path() string { return d.pathOf(randomNames...) }
 
+const block = "<!--BLOCK_ID:a-->\ntext\n<!--/BLOCK_ID:a-->\n"
+
 // plantTree returns the regular files. Where two draws clash, the first stands.
 func (d dice) plantTree(t trial) (files []string) {
 	t.must(os.Mkdir(t.dir, 0o755))
@@ -123,6 +136,11 @@ func (d dice) plantTree(t trial) (files []string) {
 			t.must(os.WriteFile(path, []byte("plain"), 0o644))
 			files = append(files, path)
 		}
+	}
+	// A launch adds a rule for a file that declares a block, under its own name and its real one.
+	if len(files)%2 == 1 {
+		t.must(os.WriteFile(files[0], []byte(block), 0o644))
+		t.must(os.Symlink(files[0], filepath.Join(t.dir, "AGENTS.md")))
 	}
 	return files
 }

@@ -144,7 +144,7 @@ func (o operation) isVetoed(path, other string) bool {
 // inProcess runs one of ackit's commands without the cost of a process, and returns what it printed.
 func inProcess(stdin string, args ...string) string {
 	var output strings.Builder
-	root := newRootCommand()
+	root := newRootCommand(commands()...)
 	root.SetArgs(args)
 	root.SetIn(strings.NewReader(stdin))
 	root.SetOut(&output)

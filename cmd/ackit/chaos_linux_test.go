@@ -164,7 +164,7 @@ func TestFloodOfDenials(t *testing.T) {
 	inEachMode(t, func(t trial) {
 		output, status := t.output(`$RUN sh -c 'flood() { i=0; while [ $i -lt 2500 ]; do i=$((i+1)); true >~/$1$i; done; }
 			exec 2>/dev/null; flood a & flood b & flood c; wait; cat .env; echo still working >file; cat file'`)
-		if status != 0 || !strings.HasPrefix(output, "still working\nackit: refused ") || !strings.Contains(output, "to be logged") || strings.Count(output, "\n") > 12 {
+		if status != 0 || !strings.HasPrefix(output, "still working\nackit: refused ") || !strings.Contains(output, "refusals were not logged") || strings.Count(output, "\n") > 12 {
 			t.Errorf("status %d:\n%.2000s", status, output)
 		}
 		reader := eventlog.NewReader(t.log())

@@ -11,9 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/internal/hint"
 )
-
-func init() { register(newCheckCommand) }
 
 // A checkResult is one element of `ackit check --json`.
 type checkResult struct {
@@ -44,9 +43,9 @@ Exits 0 if all are allowed, 1 if any is denied, and 2 on an error.`,
 	flags, asJSON := addPolicyFlags(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) < 2 || args[0] != string(guard.Read) && args[0] != string(guard.Write) {
-			return withHint(errors.New("check needs `read` or `write`, and then a path"), "for example: ackit check read .env")
+			return hint.Add(errors.New("check needs `read` or `write`, and then a path"), "for example: ackit check read .env")
 		}
-		policy, err := flags.inForce(cmd.Context())
+		policy, err := flags.InForce(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -125,7 +124,7 @@ func fixFlag(fix guard.Fix) string {
 	if fix.Flag == "" {
 		return ""
 	}
-	return fix.Flag + " " + shellWord(fix.Path)
+	return fix.Flag + " " + hint.ShellWord(fix.Path)
 }
 
 // fixEdit spells a fix as a change to a policy file, if there is one.
@@ -134,7 +133,7 @@ func fixEdit(policy *guard.Policy, fix guard.Fix) string {
 	case fix.Key == "":
 		return ""
 	case fix.Remove && strings.HasPrefix(fix.File, "--"):
-		return "leave out " + fix.File + " " + shellWord(fix.Entry)
+		return "leave out " + fix.File + " " + hint.ShellWord(fix.Entry)
 	case fix.Remove:
 		return fmt.Sprintf("remove %q from %q in %s", fix.Entry, fix.Key, policy.Display(fix.File))
 	case fix.File == "":

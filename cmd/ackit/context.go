@@ -4,18 +4,17 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/internal/hint"
+	"ackit/launcher/config"
 	"ackit/lifecycle"
 	"ackit/lifecycle/session"
 )
-
-func init() { register(newContextCommand) }
 
 func newContextCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -38,13 +37,13 @@ A message that holds the line ` + lifecycle.EphemeralTag + ` is sent to the mode
 	return cmd
 }
 
-// openKeeper returns a keeper for one command, which shows its warnings on stderr.
-func openKeeper(ctx context.Context, flags *policyFlags, stderr io.Writer) (*session.Manager, error) {
-	policy, err := flags.inForce(ctx)
+// openLifecycle returns a manager for one command, which shows its warnings on stderr.
+func openLifecycle(ctx context.Context, flags *config.Options, stderr io.Writer) (*session.Manager, error) {
+	policy, err := flags.InForce(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return session.New(session.Options{Policy: policy, Environ: os.Environ(), Warn: newPrinter(stderr).warn}), nil
+	return config.Lifecycle(policy, newPrinter(stderr).warn), nil
 }
 
 func addSessionFlag(cmd *cobra.Command, otherwise string) *string {
@@ -53,8 +52,8 @@ func addSessionFlag(cmd *cobra.Command, otherwise string) *string {
 
 // findSessions returns the session that prefix names or, without one, all but those of
 // subagents, most recently used first.
-func findSessions(k *session.Manager, prefix string) ([]*lifecycle.State, error) {
-	sessions, err := k.Store.Sessions()
+func findSessions(manager *session.Manager, prefix string) ([]*lifecycle.State, error) {
+	sessions, err := manager.Store.Sessions()
 	if err != nil || prefix == "" {
 		return slices.DeleteFunc(sessions, func(s *lifecycle.State) bool { return s.Parent != "" }), err
 	}
@@ -63,7 +62,7 @@ func findSessions(k *session.Manager, prefix string) ([]*lifecycle.State, error)
 		return sessions[exact : exact+1], nil
 	}
 	if len(sessions) != 1 {
-		return nil, withHint(fmt.Errorf("%d of this workspace's agent sessions start with %q", len(sessions), prefix), "`ackit context list --all` shows their ids")
+		return nil, hint.Add(fmt.Errorf("%d of this workspace's agent sessions start with %q", len(sessions), prefix), "`ackit context list --all` shows their ids")
 	}
 	return sessions, nil
 }

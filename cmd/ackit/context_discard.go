@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard/fsutil"
+	"ackit/internal/hint"
 	"ackit/launcher/control"
 	"ackit/lifecycle"
 	"ackit/lifecycle/session"
@@ -16,7 +17,7 @@ func newContextDiscardCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "discard ID",
 		Short: "End a block for the rest of a session",
-		Long: `End a block for the rest of an agent sessionID, resumed or not. Run it outside the
+		Long: `End a block for the rest of an agent session, resumed or not. Run it outside the
 sandbox; in the agent, type ` + session.Command + ` ID.
 
 Exits 0 if the block is discarded, and 1 if there is none or the discard is refused.`,
@@ -26,26 +27,26 @@ Exits 0 if the block is discarded, and 1 if there is none or the discard is refu
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		id := args[0]
 		if !lifecycle.ValidID(id) {
-			return withHint(fmt.Errorf("%.80q is not a block id, which has only a-z, 0-9, _ and -", id), "`ackit context list` shows the ids")
+			return hint.Add(fmt.Errorf("%.80q is not a block id, which has only a-z, 0-9, _ and -", id), "`ackit context list` shows the ids")
 		}
-		k, err := openKeeper(cmd.Context(), flags, cmd.ErrOrStderr())
+		manager, err := openLifecycle(cmd.Context(), flags, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
-		sessions, err := findSessions(k, *sessionID)
+		sessions, err := findSessions(manager, *sessionID)
 		if err != nil {
 			return err
 		}
 		if len(sessions) == 0 {
-			return withHint(errors.New("this workspace has no agent session yet"),
-				"to keep a block out of every sessionID, put <!--DISCARD_BLOCK:%s--> in the lifecycle file", id)
+			return hint.Add(errors.New("this workspace has no agent session yet"),
+				"to keep a block out of every session, put <!--DISCARD_BLOCK:%s--> in the lifecycle file", id)
 		}
 		key := sessions[0].Key
-		reply, err := control.ContextDiscard.Call(cmd.Context(), control.Session(), control.DiscardQuery{Key: key, ID: id})
+		reply, err := control.ContextDiscard.Call(cmd.Context(), control.Session(), session.DiscardQuery{Key: key, ID: id})
 		if errors.Is(err, control.ErrNoSession) {
 			var event lifecycle.Event
-			event, err = k.DiscardIn(key, id)
-			reply = control.DiscardReply{Action: event.Action, Message: event.String()}
+			event, err = manager.DiscardIn(key, id)
+			reply = session.DiscardReply{Action: event.Action, Message: event.String()}
 		}
 		if err != nil {
 			return err

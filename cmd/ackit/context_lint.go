@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard/fsutil"
+	"ackit/integrations/hosts"
+	"ackit/launcher/config"
 	"ackit/lifecycle"
 	"ackit/lifecycle/session"
 )
@@ -44,13 +46,13 @@ Exits 0 if there is nothing to report, 1 if there is, and 2 if a file can't be r
 	return cmd
 }
 
-func lint(cmd *cobra.Command, flags *policyFlags, files []string) ([]lifecycle.Diagnostic, error) {
+func lint(cmd *cobra.Command, flags *config.Options, files []string) ([]lifecycle.Diagnostic, error) {
 	if len(files) == 0 {
-		policy, err := flags.inForce(cmd.Context())
+		policy, err := flags.InForce(cmd.Context())
 		if err != nil {
 			return nil, err
 		}
-		sources := session.ReadSources(policy)
+		sources := session.ReadSources(policy, hosts.InstructionFiles())
 		if len(sources.Unreadable) > 0 {
 			return nil, errors.New(sources.Unreadable[0])
 		}
@@ -73,12 +75,12 @@ func lint(cmd *cobra.Command, flags *policyFlags, files []string) ([]lifecycle.D
 
 func readSource(path string, stdin io.Reader) (string, error) {
 	if path == "-" {
-		return session.Decode(stdin, session.MaxSourceBytes)
+		return fsutil.ReadText(stdin, session.MaxSourceBytes)
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return "", errors.Unwrap(err)
 	}
 	defer file.Close()
-	return session.Decode(file, session.MaxSourceBytes)
+	return fsutil.ReadText(file, session.MaxSourceBytes)
 }

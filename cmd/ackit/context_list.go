@@ -21,26 +21,26 @@ func newContextListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "Show a session's blocks",
-		Long:  "Show the blocks of the workspace's most recently used agent sessionID, or of a new one if there is none.",
+		Long:  "Show the blocks of the workspace's most recently used agent session, or of a new one if there is none.",
 		Args:  cobra.NoArgs,
 	}
 	flags, asJSON, sessionID := addLocationFlags(cmd), addJSONFlag(cmd), addSessionFlag(cmd, "the most recently used")
 	all := cmd.Flags().Bool("all", false, "show every session")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		k, err := openKeeper(cmd.Context(), flags, cmd.ErrOrStderr())
+		manager, err := openLifecycle(cmd.Context(), flags, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
-		sessions, err := findSessions(k, *sessionID)
+		sessions, err := findSessions(manager, *sessionID)
 		switch {
 		case err != nil:
 			return err
 		case len(sessions) == 0:
-			sessions = append(sessions, k.NewSession())
+			sessions = append(sessions, manager.NewSession())
 		case !*all:
 			sessions = sessions[:1]
 		}
-		for _, problem := range k.Sources.Problems() {
+		for _, problem := range manager.Sources.Problems() {
 			newPrinter(cmd.ErrOrStderr()).warn(problem)
 		}
 		reports := make([]sessionReport, len(sessions))

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/launcher/config"
 	"ackit/launcher/control"
 	"ackit/lifecycle/session"
 )
@@ -39,9 +40,9 @@ func answerPlugin[In, Out any](cmd *cobra.Command, request control.Request[In, O
 	reply, err := request.Call(cmd.Context(), control.Session(), query)
 	if errors.Is(err, control.ErrNoSession) {
 		// A process that hides its session still can't write the state.
-		var k *session.Manager
-		if k, err = openKeeper(cmd.Context(), new(policyFlags), cmd.ErrOrStderr()); err == nil {
-			reply, err = serve(k, query, true)
+		var manager *session.Manager
+		if manager, err = openLifecycle(cmd.Context(), new(config.Options), cmd.ErrOrStderr()); err == nil {
+			reply, err = serve(manager, query, true)
 		} else if errors.Is(err, guard.ErrNoWorkspace) {
 			err = nil // a plugin that is installed for the user also runs in the home directory
 		}

@@ -8,9 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/internal/hint"
+	"ackit/launcher/config"
 	"ackit/launcher/control"
 	"ackit/lifecycle"
-	"ackit/lifecycle/session"
 )
 
 func newContextViewCommand() *cobra.Command {
@@ -30,12 +32,12 @@ consumed ones replaced by tombstones. Nothing is stored.`,
 			return err
 		}
 		var view []byte
-		transcript, err := session.Decode(cmd.InOrStdin(), control.MaxRequestBytes)
+		transcript, err := fsutil.ReadText(cmd.InOrStdin(), control.MaxRequestBytes)
 		if err == nil {
 			view, err = state.ViewJSON([]byte(strings.TrimRight(transcript, " \t\r\n")))
 		}
 		if err != nil {
-			return withHint(fmt.Errorf("standard input: %w", err), `give an array such as [{"role":"user","content":"Hello"}]`)
+			return hint.Add(fmt.Errorf("standard input: %w", err), `give an array such as [{"role":"user","content":"Hello"}]`)
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", view)
 		return err
@@ -43,20 +45,20 @@ consumed ones replaced by tombstones. Nothing is stored.`,
 	return cmd
 }
 
-func stateToView(cmd *cobra.Command, flags *policyFlags, sessionID string) (*lifecycle.State, error) {
-	k, err := openKeeper(cmd.Context(), flags, cmd.ErrOrStderr())
+func stateToView(cmd *cobra.Command, flags *config.Options, sessionID string) (*lifecycle.State, error) {
+	manager, err := openLifecycle(cmd.Context(), flags, cmd.ErrOrStderr())
 	switch {
 	case errors.Is(err, guard.ErrNoWorkspace) && sessionID == "":
 		return new(lifecycle.State), nil // no workspace, no blocks
 	case err != nil:
 		return nil, err
 	case sessionID == "":
-		for _, problem := range k.Sources.Problems() {
+		for _, problem := range manager.Sources.Problems() {
 			newPrinter(cmd.ErrOrStderr()).warn(problem)
 		}
-		return k.NewSession(), nil
+		return manager.NewSession(), nil
 	}
-	sessions, err := findSessions(k, sessionID)
+	sessions, err := findSessions(manager, sessionID)
 	if err != nil {
 		return nil, err
 	}

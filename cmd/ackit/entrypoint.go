@@ -1,18 +1,15 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"time"
+
+	"ackit/launcher"
+	"ackit/sandbox"
 
 	"github.com/spf13/cobra"
 )
-
-func init() { register(newEntrypointCommand) }
-
-type entrypointFlags struct {
-	*launchFlags
-	user        string
-	stopTimeout time.Duration
-}
 
 func newEntrypointCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -28,9 +25,18 @@ Ends with the command's exit status, or 128 plus the signal that ended it. What
 		Example: `  ENTRYPOINT ["ackit", "entrypoint", "--"]
   ENTRYPOINT ["ackit", "entrypoint", "--user", "node", "--", "claude"]`,
 	}
-	f := &entrypointFlags{launchFlags: addLaunchFlags(cmd)}
-	cmd.Flags().StringVar(&f.user, "user", "", "first become `USER`: a name or a number, with an optional :GROUP")
-	cmd.Flags().DurationVar(&f.stopTimeout, "stop-timeout", 5*time.Second, "as PID 1, end a command that outlives SIGTERM by `DURATION`; 0 waits for ever")
-	cmd.RunE = f.enter
+	flags := addLaunchFlags(cmd)
+	var container launcher.ContainerOptions
+	user := cmd.Flags().String("user", "", "first become `USER`: a name or a number, with an optional :GROUP")
+	cmd.Flags().DurationVar(&container.StopTimeout, "stop-timeout", 5*time.Second, "as PID 1, end a command that outlives SIGTERM by `DURATION`; 0 waits for ever")
+	cmd.RunE = flags.runWith(func(ctx context.Context, options launcher.Options) (sandbox.Exit, error) {
+		if container.StopTimeout < 0 {
+			return sandbox.Exit{}, usageError(cmd, fmt.Errorf("--stop-timeout %s is negative", container.StopTimeout))
+		}
+		if cmd.Flags().Changed("user") {
+			container.User = user
+		}
+		return launcher.Entrypoint(ctx, options, container)
+	})
 	return cmd
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"ackit/internal/hint"
+
 	"github.com/spf13/cobra"
 )
 
@@ -21,33 +23,14 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// Any error in a chain may say what to do next, or choose the exit status.
-type (
-	hinter interface {
-		error
-		Hint() string
-	}
-	statusChooser interface {
-		error
-		ExitStatus() int
-	}
-)
-
-type hintedError struct {
+// A statusChooser is an error that has an exit status of its own.
+type statusChooser interface {
 	error
-	hint string
-}
-
-func (e hintedError) Hint() string  { return e.hint }
-func (e hintedError) Unwrap() error { return e.error }
-
-// withHint adds a line that says what to do about err.
-func withHint(err error, format string, args ...any) error {
-	return hintedError{err, fmt.Sprintf(format, args...)}
+	ExitStatus() int
 }
 
 func usageError(cmd *cobra.Command, err error) error {
-	return withHint(err, "see `%s --help`", cmd.CommandPath())
+	return hint.Add(err, "see `%s --help`", cmd.CommandPath())
 }
 
 // reportError prints err as one line and a hint, and returns the exit status.
@@ -60,7 +43,7 @@ func reportError(cmd *cobra.Command, err error) int {
 	}
 	out := newPrinter(cmd.ErrOrStderr())
 	out.line("%s %s", out.red("ackit:"), strings.TrimSpace(err.Error()))
-	if h, ok := errors.AsType[hinter](err); ok && h.Hint() != "" {
+	if h, ok := errors.AsType[hint.Error](err); ok && h.Hint() != "" {
 		out.line("%s %s", out.dim(" hint:"), h.Hint())
 	}
 	if s, ok := errors.AsType[statusChooser](err); ok {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,13 +16,13 @@ import (
 	"ackit/guard"
 	"ackit/guard/fsutil"
 	"ackit/guard/starter"
+	"ackit/internal/hint"
+	"ackit/launcher/config"
 	"ackit/launcher/tracked"
 )
 
-func init() { register(newInitCommand) }
-
 func newInitCommand() *cobra.Command {
-	var location policyFlags
+	var location config.Options
 	var writeRoots []string
 	var dryRun bool
 	cmd := &cobra.Command{
@@ -36,12 +37,12 @@ commands as tasks. An existing policy is reviewed and left as it is.`,
   ackit init --dry-run                   print the policy and write nothing`,
 		Args: cobra.NoArgs,
 	}
-	cmd.Flags().StringVar(&location.workspace, "workspace", "", "use `DIR` as the workspace (default: the git top level)")
+	cmd.Flags().StringVar(&location.Workspace, "workspace", "", "use `DIR` as the workspace (default: the git top level)")
 	cmd.Flags().StringArrayVar(&writeRoots, "write", nil, "limit writes to `DIR` and the build's output folders (repeatable)")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the policy instead of writing it")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		report, err := initialise(&location, writeRoots, dryRun)
+		report, err := initialise(cmd.Context(), &location, writeRoots, dryRun)
 		switch out := newPrinter(cmd.OutOrStdout()); {
 		case err != nil:
 			return err
@@ -72,17 +73,20 @@ type initReport struct {
 	Warnings []string          `json:"warnings"`
 }
 
-func initialise(location *policyFlags, writeRoots []string, dryRun bool) (report initReport, err error) {
-	policy, err := location.load()
+func initialise(ctx context.Context, location *config.Options, writeRoots []string, dryRun bool) (report initReport, err error) {
+	policy, err := location.Policy()
+	if dryRun { // it may be meant to replace an invalid file
+		policy, err = location.IgnoringFaults(ctx)
+	}
 	if err != nil {
 		return report, err
 	}
 	report = initReport{File: filepath.Join(policy.Workspace, guard.PolicyFileName), Warnings: []string{}}
-	if info, err := os.Stat(policy.Workspace); err == nil && info.Mode()&os.ModeSticky != 0 && !dryRun {
-		return report, withHint(fmt.Errorf("%s is a shared directory (it has the sticky bit), where a policy file is ignored", fsutil.Printable(policy.Workspace)),
+	if fsutil.IsShared(policy.Workspace) && !dryRun {
+		return report, hint.Add(fmt.Errorf("%s is a shared directory (it has the sticky bit), where a policy file is ignored", fsutil.Printable(policy.Workspace)),
 			"move the project into a directory of its own")
 	}
-	if _, err := os.Lstat(report.File); err == nil && !dryRun {
+	if fsutil.Exists(report.File) && !dryRun {
 		report.Warnings = append(report.Warnings, reviewPolicy(policy)...)
 		return report, nil
 	}
@@ -99,7 +103,7 @@ func initialise(location *policyFlags, writeRoots []string, dryRun bool) (report
 	if err := renameio.WriteFile(report.File, proposal.JSON(), 0o644, renameio.WithTempDir(policy.Workspace)); err != nil {
 		return report, fmt.Errorf("can't write the policy: %w", err)
 	}
-	if policy, err = location.load(); err != nil {
+	if policy, err = location.Policy(); err != nil {
 		return report, errors.Join(err, os.Remove(report.File))
 	}
 	report.Written, report.Warnings = true, append(report.Warnings, reviewPolicy(policy)...)
@@ -117,7 +121,7 @@ func inWorkspace(policy *guard.Policy, paths []string) (entries []string, err er
 			absolute = policy.Check(guard.Write, absolute).Path // $PWD may reach the workspace through a symlink
 		}
 		if !guard.Within(absolute, policy.Workspace) {
-			return nil, withHint(fmt.Errorf("%s is outside the workspace, where a project's policy can't grant anything", fsutil.Printable(path)),
+			return nil, hint.Add(fmt.Errorf("%s is outside the workspace, where a project's policy can't grant anything", fsutil.Printable(path)),
 				"pass it to `ackit run --write` instead")
 		}
 		entries = append(entries, filepath.Join(".", absolute[len(policy.Workspace):]))

@@ -1,22 +1,22 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
-	"ackit/integrations"
+	"ackit/integrations/hosts"
 	"ackit/integrations/install"
-	"ackit/launcher"
+	"ackit/internal/hint"
+	"ackit/launcher/config"
+	"ackit/launcher/control"
+	"ackit/launcher/doctor"
 )
-
-func init() { register(newInstallCommand) }
 
 func newInstallCommand() *cobra.Command {
 	var flags installFlags
@@ -53,8 +53,8 @@ func planInstall(options install.Options) (*install.Plan, error) {
 		}
 		options.Hosts = install.Detect(workspace, options.Environ)
 		if len(options.Hosts) == 0 && (options.Policy == nil || len(options.Policy.Hooks) == 0) {
-			return nil, withHint(errors.New("no agent was found on PATH or in your home directory"),
-				"name one: %s", strings.Join(integrations.Names(), ", "))
+			return nil, hint.Add(errors.New("no agent was found on PATH or in your home directory"),
+				"name one: %s", strings.Join(hosts.Names(), ", "))
 		}
 	}
 	return install.Install(options)
@@ -62,18 +62,19 @@ func planInstall(options install.Options) (*install.Plan, error) {
 
 // installFlags are shared by install, update and uninstall.
 type installFlags struct {
-	location                                          policyFlags
+	location                                          config.Options
 	user, skills, teamHooks, noGitHook, force, dryRun bool
 	instructions                                      string
+	ignoresFaults                                     bool // it works beside an invalid policy
 	json                                              *bool
 }
 
 func (f *installFlags) add(cmd *cobra.Command) {
-	cmd.GroupID, cmd.ValidArgs = groupSetUp, integrations.Names()
+	cmd.GroupID, cmd.ValidArgs = groupSetUp, hosts.Names()
 	flags := cmd.Flags()
 	flags.Bool("project", false, "work on this project's files (the default)")
 	flags.BoolVar(&f.user, "user", false, "work on your own files, which apply to every project")
-	flags.StringVar(&f.location.workspace, "workspace", "", "use `DIR` as the workspace (default: the git top level)")
+	flags.StringVar(&f.location.Workspace, "workspace", "", "use `DIR` as the workspace (default: the git top level)")
 	flags.BoolVar(&f.skills, "skills", false, "only the skill")
 	flags.BoolVar(&f.teamHooks, "team-hooks", false, "only the policy's own hooks, and git's pre-push hook")
 	flags.BoolVar(&f.force, "force", false, "replace or remove ackit's own files even if they have been edited")
@@ -86,13 +87,13 @@ func (f *installFlags) add(cmd *cobra.Command) {
 }
 
 func (f *installFlags) run(makePlan func(install.Options) (*install.Plan, error)) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, hosts []string) error {
-		options, err := f.options(cmd, hosts)
+	return func(cmd *cobra.Command, names []string) error {
+		options, err := f.options(cmd, names)
 		if err != nil {
 			return err
 		}
-		if _, err := launcher.Enclosing(cmd.Context()); err == nil && !f.dryRun {
-			return withHint(errors.New("hooks can't be changed from inside a session"), "run this in a terminal of your own")
+		if !f.dryRun && control.InSession(cmd.Context()) {
+			return hint.Add(errors.New("hooks can't be changed from inside a session"), "run this in a terminal of your own")
 		}
 		plan, err := makePlan(options)
 		if err != nil {
@@ -107,7 +108,7 @@ func (f *installFlags) run(makePlan func(install.Options) (*install.Plan, error)
 	}
 }
 
-func (f *installFlags) options(cmd *cobra.Command, hosts []string) (options install.Options, err error) {
+func (f *installFlags) options(cmd *cobra.Command, names []string) (options install.Options, err error) {
 	options = install.Options{Environ: os.Environ(), Instructions: install.Instructions(f.instructions), NoGitHook: f.noGitHook, Force: f.force}
 	switch options.Instructions {
 	case "", install.InstructionsAuto, install.InstructionsNone:
@@ -124,31 +125,27 @@ func (f *installFlags) options(cmd *cobra.Command, hosts []string) (options inst
 	case f.teamHooks:
 		options.Only = install.PartGitHook
 	}
-	for _, name := range hosts {
-		host, err := integrations.Lookup(name)
+	for _, name := range names {
+		host, err := hosts.Lookup(name)
 		if err != nil {
 			return options, err
 		}
 		options.Hosts = append(options.Hosts, host)
 	}
-	if options.Ackit, err = lastingPath(); err != nil {
+	if options.Ackit, err = doctor.InstalledPath(); err != nil {
 		return options, err
 	}
 	if f.user {
 		_, err = os.UserHomeDir()
-	} else if options.Policy, err = f.location.load(); errors.Is(err, guard.ErrNoWorkspace) {
-		err = withHint(err, "`%s --user` works on your own files, from any directory", cmd.CommandPath())
+	} else if options.Policy, err = f.policy(cmd.Context()); errors.Is(err, guard.ErrNoWorkspace) {
+		err = hint.Add(err, "`%s --user` works on your own files, from any directory", cmd.CommandPath())
 	}
 	return options, err
 }
 
-// lastingPath prefers the name on PATH, which unlike its target may survive an upgrade.
-func lastingPath() (string, error) {
-	self, err := os.Executable()
-	if onPath, missing := exec.LookPath("ackit"); err == nil && missing == nil {
-		if target, _ := filepath.EvalSymlinks(onPath); target == self {
-			return onPath, nil
-		}
+func (f *installFlags) policy(ctx context.Context) (*guard.Policy, error) {
+	if f.ignoresFaults {
+		return f.location.IgnoringFaults(ctx)
 	}
-	return self, err
+	return f.location.Policy()
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 	"ackit/guard/fsutil"
 	"ackit/launcher/eventlog"
 )
-
-func init() { register(newLogCommand) }
 
 const (
 	recentEntries  = 200
@@ -42,7 +39,11 @@ func newLogCommand() *cobra.Command {
 		if follow && suggest {
 			return usageError(cmd, errors.New("--follow and --suggest don't go together"))
 		}
-		policy, err := flags.inForce(cmd.Context())
+		load := flags.IgnoringFaults
+		if suggest { // it must know what is still refused
+			load = flags.InForce
+		}
+		policy, err := load(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -62,9 +63,9 @@ func newLogCommand() *cobra.Command {
 		}
 		switch {
 		case suggest && *asJSON:
-			return printJSON(out, suggestions(policy, entries))
+			return printJSON(out, eventlog.Suggestions(policy, entries))
 		case suggest:
-			printSuggestions(out, policy, suggestions(policy, entries))
+			printSuggestions(out, policy, eventlog.Suggestions(policy, entries))
 			return nil
 		case len(entries) == 0 && !follow:
 			aside.line("Nothing is logged for %s.", fsutil.Printable(policy.Workspace))
@@ -97,25 +98,6 @@ func printEntries(out printer, entries []eventlog.Entry, asJSON bool) error {
 		out.line("%s %s %s", out.dim(when), kind, fsutil.Printable(entry.Message))
 	}
 	return nil
-}
-
-// suggestions returns a fix for each logged denial that today's policy would repeat.
-// A listing is left out: hosts scan the workspace unasked.
-func suggestions(policy *guard.Policy, entries []eventlog.Entry) []guard.Fix {
-	fixes, seen := []guard.Fix{}, map[guard.Fix]bool{}
-	for _, entry := range entries {
-		denial := entry.Denial
-		if denial == nil || denial.Listing || denial.Fix.Key == "" || seen[denial.Fix] {
-			continue
-		}
-		seen[denial.Fix] = true
-		fromFlag := strings.HasPrefix(denial.Rule.Source, "--")
-		if fromFlag || !policy.Check(denial.Op, denial.Path).Allowed {
-			fixes = append(fixes, denial.Fix)
-		}
-	}
-	slices.SortStableFunc(fixes, func(a, b guard.Fix) int { return strings.Compare(a.File+a.Key, b.File+b.Key) })
-	return fixes
 }
 
 func printSuggestions(out printer, policy *guard.Policy, fixes []guard.Fix) {

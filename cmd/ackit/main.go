@@ -5,10 +5,12 @@ package main
 import (
 	"os"
 
+	"ackit/launcher/terminal"
 	"ackit/sandbox"
 )
 
 func main() {
 	sandbox.RunStage()
+	terminal.RunStage()
 	os.Exit(execute(os.Args[1:]))
 }

@@ -13,13 +13,10 @@ import (
 	"ackit/guard"
 	"ackit/guard/files"
 	"ackit/guard/fsutil"
-	"ackit/launcher"
+	"ackit/internal/hint"
+	"ackit/launcher/config"
+	"ackit/launcher/control"
 )
-
-func init() {
-	register(newMarkCommand)
-	register(newUnmarkCommand)
-}
 
 // maxMarkerText is as much of a marker as a refusal shows.
 const maxMarkerText = 1 << 10
@@ -39,7 +36,7 @@ what to use instead. Without -m, a marker that is there keeps its text.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		text := strings.TrimSpace(*message)
 		if len(text) > maxMarkerText || !utf8.ValidString(text) {
-			return withHint(fmt.Errorf("the message must be UTF-8 text of at most %d bytes", maxMarkerText), "put the details in a file that the agent may read, and name that")
+			return hint.Add(fmt.Errorf("the message must be UTF-8 text of at most %d bytes", maxMarkerText), "put the details in a file that the agent may read, and name that")
 		}
 		workspace, dir, err := findMarkable(cmd, flags, args[0])
 		if err != nil {
@@ -51,7 +48,7 @@ what to use instead. Without -m, a marker that is there keeps its text.`,
 			return nil
 		}
 		if dir == workspace.Policy.Workspace {
-			return withHint(errors.New("a marker there would guard the whole workspace"), "name a directory inside it")
+			return hint.Add(errors.New("a marker there would guard the whole workspace"), "name a directory inside it")
 		}
 		if text != "" {
 			text += "\n"
@@ -99,7 +96,7 @@ func newUnmarkCommand() *cobra.Command {
 }
 
 // addMarkerFlags makes cmd a command that takes one directory.
-func addMarkerFlags(cmd *cobra.Command) *policyFlags {
+func addMarkerFlags(cmd *cobra.Command) *config.Options {
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 || args[0] == "" {
 			return usageError(cmd, errors.New("name one directory"))
@@ -111,11 +108,11 @@ func addMarkerFlags(cmd *cobra.Command) *policyFlags {
 }
 
 // findMarkable returns the real path of a directory whose marker the user may change.
-func findMarkable(cmd *cobra.Command, flags *policyFlags, name string) (workspace files.Workspace, dir string, err error) {
-	if _, err := launcher.Enclosing(cmd.Context()); err == nil {
-		return workspace, "", withHint(errors.New("markers can't be changed from inside a session"), "ask the user to run this in another terminal")
+func findMarkable(cmd *cobra.Command, flags *config.Options, name string) (workspace files.Workspace, dir string, err error) {
+	if control.InSession(cmd.Context()) {
+		return workspace, "", hint.Add(errors.New("markers can't be changed from inside a session"), "ask the user to run this in another terminal")
 	}
-	if workspace.Policy, err = flags.load(); err != nil {
+	if workspace.Policy, err = flags.Policy(); err != nil {
 		return workspace, "", err
 	}
 	if dir, err = filepath.Abs(name); err != nil {
@@ -124,11 +121,11 @@ func findMarkable(cmd *cobra.Command, flags *policyFlags, name string) (workspac
 	dir = workspace.Policy.Check(guard.Read, dir).Path
 	switch info, err := os.Stat(dir); {
 	case err != nil:
-		return workspace, "", withHint(fmt.Errorf("%s: %w", fsutil.Printable(name), errors.Unwrap(err)), "check the path, or create the directory first")
+		return workspace, "", hint.Add(fmt.Errorf("%s: %w", fsutil.Printable(name), errors.Unwrap(err)), "check the path, or create the directory first")
 	case !info.IsDir():
-		return workspace, "", withHint(fmt.Errorf("%s is not a directory", fsutil.Printable(name)), `guard a single file under "readGuard.paths" in %s`, guard.PolicyFileName)
+		return workspace, "", hint.Add(fmt.Errorf("%s is not a directory", fsutil.Printable(name)), `guard a single file under "readGuard.paths" in %s`, guard.PolicyFileName)
 	case !guard.Within(dir, workspace.Policy.Workspace):
-		return workspace, "", withHint(fmt.Errorf("%s is outside the workspace, %s, where markers don't count", fsutil.Printable(dir), fsutil.Printable(workspace.Policy.Workspace)),
+		return workspace, "", hint.Add(fmt.Errorf("%s is outside the workspace, %s, where markers don't count", fsutil.Printable(dir), fsutil.Printable(workspace.Policy.Workspace)),
 			"run this from that project, or guard it with --deny-read")
 	}
 	return workspace, dir, nil

@@ -7,11 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/integrations/mcp"
+	"ackit/launcher"
 	"ackit/launcher/control"
 	"ackit/sandbox"
 )
-
-func init() { register(newMCPCommand) }
 
 func newMCPCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -29,19 +28,18 @@ that of the working directory, as it is when the server starts.`,
 	flags := addLocationFlags(cmd)
 	strict := cmd.Flags().Bool("strict", false, "let tasks take no arguments, and return only their records")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		recoverSessionVariable()
 		ctx, stop := untilSignalled(cmd.Context())
 		defer stop()
-		policy, err := flags.inForce(ctx)
+		policy, err := flags.InForce(ctx)
 		if err != nil {
 			return err
 		}
-		caller := taskCaller{flags: flags, mode: string(sandbox.Auto), warnings: cmd.ErrOrStderr(), policy: policy}
-		caller.recoverMarkers(ctx)
+		caller := launcher.TaskCaller{Config: *flags, Mode: sandbox.Auto, Policy: policy, Warn: newPrinter(cmd.ErrOrStderr()).notice}
+		caller.RecoverMarkers(ctx)
 		return mcp.Server{
 			Policy: policy, Version: buildVersion(), Strict: *strict,
 			RunTask: func(ctx context.Context, name string, args []string, progress func(string)) (mcp.TaskResult, error) {
-				result, err := caller.run(ctx, control.TaskQuery{Name: name, Args: args, Strict: *strict}, progress)
+				result, err := caller.Run(ctx, control.TaskQuery{Name: name, Args: args, Strict: *strict}, progress)
 				return mcp.TaskResult{Output: result.Output, Verdict: result.Verdict, Succeeded: result.Outcome == control.Succeeded}, err
 			},
 		}.Serve(ctx, os.Stdin, os.Stdout)

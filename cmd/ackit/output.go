@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // printer writes for people: in colour on a terminal, unless NO_COLOR is set.
@@ -51,11 +49,14 @@ func addJSONFlag(cmd *cobra.Command) *bool {
 }
 
 func printJSON(w io.Writer, report any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	text, err := fsutil.EncodeJSON(report, "  ")
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
 }
+
+func (p printer) notice(text string) { p.line("%s %s", p.yellow("ackit:"), text) }
 
 func (p printer) warn(text string) { p.line("%s %s", p.yellow("warning:"), text) }
 
@@ -70,13 +71,4 @@ func (p printer) list(heading string, lines []string) {
 	if len(lines) > 0 {
 		p.line("\n%s\n  %s", p.bold(heading), strings.Join(lines, "\n  "))
 	}
-}
-
-// shellWord quotes text for a command line that the user may paste.
-func shellWord(text string) string {
-	quoted, err := syntax.Quote(text, syntax.LangBash)
-	if err != nil {
-		return fsutil.Printable(text)
-	}
-	return quoted
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,38 +10,9 @@ import (
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
-	"ackit/launcher"
-	"ackit/launcher/tracked"
+	"ackit/launcher/doctor"
 	"ackit/sandbox"
 )
-
-func init() { register(newPlanCommand) }
-
-// A planReport is `ackit plan --json`.
-type planReport struct {
-	Workspace string   `json:"workspace"`
-	Files     []string `json:"files"`
-	// Session is set if this describes the session that the command runs in.
-	Session string `json:"session,omitempty"`
-	enforcement
-	Agents   []string        `json:"agents"`
-	Git      guard.GitAccess `json:"git"`
-	EnvDeny  []string        `json:"envDeny"`
-	Tasks    []string        `json:"tasks"`
-	Mirrors  []string        `json:"mirrors"`
-	Warnings []string        `json:"warnings"`
-	Rules    []guard.Rule    `json:"rules"`
-}
-
-// enforcement is what this kernel makes of a policy.
-type enforcement struct {
-	Mode        sandbox.Mode `json:"mode"`               // empty if nothing can enforce it
-	Problem     string       `json:"problem,omitempty"`  // why nothing can
-	Fallback    string       `json:"fallback,omitempty"` // why auto did not choose full
-	LandlockABI int          `json:"landlockABI,omitempty"`
-	Limits      []string     `json:"limits"`
-	Frozen      []string     `json:"frozen"`
-}
 
 func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -66,7 +36,10 @@ Exits 0, or 2 on an error or if the launch could not be enforced.`,
 		if err != nil {
 			return err
 		}
-		policy, report, err := makePlan(cmd.Context(), flags, mode, command)
+		if len(command) > 0 {
+			flags.Command = command
+		}
+		policy, report, err := doctor.NewPlan(cmd.Context(), *flags, mode)
 		if err != nil {
 			return err
 		}
@@ -83,50 +56,6 @@ Exits 0, or 2 on an error or if the launch could not be enforced.`,
 		return err
 	}
 	return cmd
-}
-
-func makePlan(ctx context.Context, flags *policyFlags, mode sandbox.Mode, command []string) (policy *guard.Policy, report planReport, err error) {
-	outer, outside := launcher.Enclosing(ctx)
-	if outside == nil && flags.areUnset() && len(command) == 0 {
-		policy, report.Session = outer.Policy, outer.ID
-	} else if policy, err = flags.load(command...); err != nil {
-		return nil, report, err
-	}
-	if outside == nil {
-		report.enforcement = enforcement{Mode: sandbox.Mode(outer.Mode), Limits: outer.Limits}
-	} else {
-		report.enforcement = enforcementOf(policy, mode, true)
-	}
-	report.Workspace, report.Git, report.Rules = policy.Workspace, policy.Git, policy.Rules
-	report.Files, report.EnvDeny, report.Warnings = policy.Files, policy.EnvDeny, policyWarnings(policy)
-	for _, agent := range policy.Agents {
-		report.Agents = append(report.Agents, agent.Name)
-	}
-	for _, task := range policy.Tasks {
-		report.Tasks = append(report.Tasks, task.Name)
-		report.Rules = append(slices.Clip(report.Rules), task.Grants...)
-	}
-	for _, mirror := range policy.Mirrors {
-		report.Mirrors = append(report.Mirrors, mirror.Path)
-	}
-	// A list is never null in JSON.
-	for _, list := range []*[]string{
-		&report.Files, &report.Limits, &report.Frozen, &report.Agents, &report.EnvDeny, &report.Tasks, &report.Mirrors, &report.Warnings,
-	} {
-		*list = append([]string{}, *list...)
-	}
-	return policy, report, nil
-}
-
-func policyWarnings(policy *guard.Policy) []string {
-	if warning := tracked.Warning(policy); warning != "" {
-		return append(slices.Clip(policy.Warnings), warning)
-	}
-	return policy.Warnings
-}
-
-var modeLayers = map[sandbox.Mode]string{
-	sandbox.Full: "Landlock and the supervisor", sandbox.Seccomp: "the supervisor alone", sandbox.Landlock: "Landlock alone",
 }
 
 // effectHeadings are in the order in which plan shows them.
@@ -147,7 +76,7 @@ var effectHeadings = []struct {
 	{guard.Socket, "Outside sockets that may be reached"},
 }
 
-func printOverview(out printer, policy *guard.Policy, report planReport) {
+func printOverview(out printer, policy *guard.Policy, report doctor.Plan) {
 	displayed := func(paths []string) (shown []string) {
 		for _, path := range paths {
 			shown = append(shown, policy.Display(path))
@@ -168,7 +97,7 @@ func printOverview(out printer, policy *guard.Policy, report planReport) {
 	if report.Problem != "" {
 		row("Mode", "none: "+report.Problem)
 	} else {
-		row("Mode", fmt.Sprintf("%s (%s)", report.Mode, modeLayers[report.Mode]))
+		row("Mode", fmt.Sprintf("%s (%s)", report.Mode, doctor.ModeLayers[report.Mode]))
 		if report.LandlockABI > 0 {
 			row("Kernel", fmt.Sprint("Landlock ABI ", report.LandlockABI))
 		}
@@ -189,7 +118,7 @@ func printOverview(out printer, policy *guard.Policy, report planReport) {
 }
 
 // printRules leaves out, unless asked for all, the hundreds that would push the user's own off the screen.
-func printRules(out printer, policy *guard.Policy, report planReport, all bool) {
+func printRules(out printer, policy *guard.Policy, report doctor.Plan, all bool) {
 	shown := slices.DeleteFunc(slices.Clone(report.Rules), func(rule guard.Rule) bool {
 		return !all && rule.Agent != "" && !slices.Contains(report.Agents, rule.Agent)
 	})

@@ -5,9 +5,10 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/spf13/cobra"
+	"ackit/integrations/hosts"
+	"ackit/internal/hint"
 
-	"ackit/integrations"
+	"github.com/spf13/cobra"
 )
 
 // version is set for releases with -ldflags "-X main.version=...".
@@ -21,12 +22,34 @@ const (
 	groupAgent   = "agent"
 )
 
-var commands []func() *cobra.Command
+// commands are all of ackit's top-level commands.
+func commands() []*cobra.Command {
+	return append([]*cobra.Command{
+		newRunCommand(),
+		newEntrypointCommand(),
+		newTaskCommand(),
 
-// register adds a top-level command. Each command's file calls it from init.
-func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
+		newCheckCommand(),
+		newPlanCommand(),
+		newLogCommand(),
+		newDoctorCommand(),
+		newContextCommand(),
 
-func newRootCommand() *cobra.Command {
+		newInitCommand(),
+		newMarkCommand(),
+		newUnmarkCommand(),
+		newInstallCommand(),
+		newUpdateCommand(),
+		newUninstallCommand(),
+
+		newHookCommand(),
+		newMCPCommand(),
+
+		newSelfTestCommand(),
+	}, releaseCommands()...)
+}
+
+func newRootCommand(commands ...*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ackit",
 		Short: "Keep a coding agent out of guarded paths, and tell it why",
@@ -49,22 +72,22 @@ tell the model why, and what to use instead.`,
 		&cobra.Group{ID: groupSetUp, Title: "Set up:"},
 		&cobra.Group{ID: groupAgent, Title: "For agents and their hosts:"},
 	)
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(commands...)
 	return root
 }
 
 // execute runs one command line and returns its exit status.
 func execute(args []string) int {
+	var root *cobra.Command
 	if len(args) > 0 && args[0] == "hook" { // it runs for every tool call, so no other command is built
-		commands = []func() *cobra.Command{newHookCommand}
+		root = newRootCommand(newHookCommand())
+	} else {
+		root = newRootCommand(commands()...)
 	}
-	root := newRootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
-	if err != nil && len(args) > 0 && cmd == root && slices.Contains(integrations.Names(), args[0]) {
-		err = withHint(err, "to start it confined: ackit run -- %s", args[0])
+	if err != nil && len(args) > 0 && cmd == root && slices.Contains(hosts.Names(), args[0]) {
+		err = hint.Add(err, "to start it confined: ackit run -- %s", args[0])
 	}
 	return reportError(cmd, err)
 }

@@ -1,21 +1,22 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"ackit/internal/hint"
+	"ackit/launcher"
+	"ackit/launcher/config"
 	"ackit/sandbox"
 )
 
-func init() { register(newRunCommand) }
-
 // launchFlags are the flags of `run` and `entrypoint`.
 type launchFlags struct {
-	*policyFlags
-	mode                            *string
-	noHooks, strict, gateway, quiet bool
-	trace                           string
+	launcher.Options
+	config *config.Options
+	mode   *string
 }
 
 func newRunCommand() *cobra.Command {
@@ -34,33 +35,43 @@ Ends as the command did, by exit status or by signal. 125 is ackit's own failure
   ackit run --agent crush -- bash     a shell from which to start an agent`,
 	}
 	flags := addLaunchFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, command []string) error {
-		exit, err := flags.launch(cmd, command)
-		if err == nil {
-			endAs(exit)
-		}
-		return err
-	}
+	cmd.RunE = flags.runWith(launcher.Run)
 	return cmd
 }
 
 // addLaunchFlags makes cmd a command that launches its arguments.
 func addLaunchFlags(cmd *cobra.Command) *launchFlags {
-	f, flags := &launchFlags{policyFlags: addPolicyFlags(cmd), mode: addModeFlag(cmd)}, cmd.Flags()
-	flags.BoolVar(&f.noHooks, "no-hooks", false, "confine the agent, but wire no hooks")
-	flags.BoolVar(&f.strict, "strict", false, "leave the model only ackit's controlled tools")
-	flags.BoolVar(&f.gateway, "gateway", false, "pass the agent's model requests through the context lifecycle")
-	flags.StringVar(&f.trace, "trace", "", "with --gateway, append each request as the provider gets it to `FILE`, as JSON Lines")
-	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no warnings or summary, except about weakened protection")
+	f, flags := &launchFlags{config: addPolicyFlags(cmd), mode: addModeFlag(cmd)}, cmd.Flags()
+	flags.BoolVar(&f.NoHooks, "no-hooks", false, "confine the agent, but wire no hooks")
+	flags.BoolVar(&f.Strict, "strict", false, "leave the model only ackit's controlled tools")
+	flags.BoolVar(&f.Gateway, "gateway", false, "pass the agent's model requests through the context lifecycle")
+	flags.StringVar(&f.config.Trace, "trace", "", "with --gateway, append each request as the provider gets it to `FILE`, as JSON Lines")
+	flags.BoolVarP(&f.Quiet, "quiet", "q", false, "print no warnings or summary, except about weakened protection")
 	flags.SetInterspersed(false) // flags after the command's name are its own
 	cmd.Annotations = launches
 	cmd.Args = func(cmd *cobra.Command, command []string) error {
 		if len(command) == 0 {
-			return withHint(errors.New("no command to run"), "for example: %s -- claude", cmd.CommandPath())
+			return hint.Add(errors.New("no command to run"), "for example: %s -- claude", cmd.CommandPath())
 		}
 		return nil
 	}
 	return f
+}
+
+// runWith returns a RunE that launches its arguments, and ends this process as they ended.
+func (f *launchFlags) runWith(launch func(context.Context, launcher.Options) (sandbox.Exit, error)) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, command []string) (err error) {
+		if f.Mode, err = sandbox.ParseMode(*f.mode); err != nil {
+			return err
+		}
+		f.config.Command = command
+		f.Config, f.Print = *f.config, newPrinter(cmd.ErrOrStderr()).notice
+		exit, err := launch(cmd.Context(), f.Options)
+		if err == nil {
+			launcher.Exit(exit)
+		}
+		return err
+	}
 }
 
 func addModeFlag(cmd *cobra.Command) *string {

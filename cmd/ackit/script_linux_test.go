@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"ackit/internal/asuser"
+
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -144,29 +146,8 @@ func scratchEnviron(dir string) []string {
 
 // TestAsOrdinaryUser repeats the sandboxed stories without root's privileges.
 func TestAsOrdinaryUser(t *testing.T) {
-	if os.Getuid() != 0 {
-		t.Skip("the other tests already run as an ordinary user")
-	}
-	dir, err := os.MkdirTemp("", "ackit-user")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer os.RemoveAll(dir)
-	self, err := os.ReadFile("/proc/self/exe")
-	if err := errors.Join(err,
-		os.WriteFile(filepath.Join(dir, "stories.test"), self, 0o755),
-		os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS("testdata")),
-		os.Chown(dir, ordinaryID, ordinaryID),
-	); err != nil {
-		t.Fatal(err)
-	}
-	cmd := exec.Command(filepath.Join(dir, "stories.test"), "-test.run=^(TestScripts|TestTerminal|TestKilledAtRandomMoments)$/^(full|seccomp|landlock)$")
-	cmd.Dir = dir
-	cmd.Env = []string{binaryVariable + "=" + ackitBinary, "HOME=" + dir, "PATH=" + publicPath(), "CI=" + os.Getenv("CI")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryID, Gid: ordinaryID}}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, out)
-	}
+	asuser.Rerun(t, ordinaryID, []string{binaryVariable + "=" + ackitBinary, "PATH=" + publicPath()},
+		"-test.run=^(TestScripts|TestTerminal|TestKilledAtRandomMoments)$/^(full|seccomp|landlock)$")
 }
 
 // publicPath is $PATH without what lies in this user's home directory.

@@ -2,12 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -16,11 +12,12 @@ import (
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
+	"ackit/internal/hint"
+	"ackit/launcher"
+	"ackit/launcher/config"
 	"ackit/launcher/control"
 	"ackit/sandbox"
 )
-
-func init() { register(newTaskCommand) }
 
 func newTaskCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -41,10 +38,10 @@ malformed output, 123 too much output, 124 a timeout, 125 ackit's own failure,
   ackit task test -run=TestParse`,
 		Annotations: launches,
 	}
-	flags, mode, asJSON := addLocationFlags(cmd), addModeFlag(cmd), addJSONFlag(cmd)
+	flags, modeName, asJSON := addLocationFlags(cmd), addModeFlag(cmd), addJSONFlag(cmd)
 	cmd.Flags().SetInterspersed(false) // flags after the task's name are its own
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if policy, err := flags.inForce(cmd.Context()); err == nil && len(args) == 0 {
+		if policy, err := flags.InForce(cmd.Context()); err == nil && len(args) == 0 {
 			for _, task := range policy.Tasks {
 				names = append(names, task.Name+"\t"+commandLineOf(task))
 			}
@@ -52,9 +49,12 @@ malformed output, 123 too much output, 124 a timeout, 125 ackit's own failure,
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		recoverSessionVariable()
 		if len(args) == 0 {
 			return listTasks(cmd, flags, *asJSON)
+		}
+		mode, err := sandbox.ParseMode(*modeName)
+		if err != nil {
+			return err
 		}
 		query := control.TaskQuery{Name: args[0], Args: args[1:]}
 		if len(query.Args) > 0 && query.Args[0] == "--" {
@@ -62,9 +62,8 @@ malformed output, 123 too much output, 124 a timeout, 125 ackit's own failure,
 		}
 		ctx, stop := untilSignalled(cmd.Context())
 		defer stop()
-		result, err := taskCaller{flags: flags, mode: *mode, warnings: cmd.ErrOrStderr()}.run(ctx, query, func(text string) {
-			fmt.Fprintln(cmd.ErrOrStderr(), "ackit:", text)
-		})
+		notice := newPrinter(cmd.ErrOrStderr()).notice
+		result, err := launcher.TaskCaller{Config: *flags, Mode: mode, Warn: notice}.Run(ctx, query, notice)
 		switch {
 		case err != nil:
 			return err
@@ -81,44 +80,9 @@ malformed output, 123 too much output, 124 a timeout, 125 ackit's own failure,
 	return cmd
 }
 
-// recoverSessionVariable finds the session by its private $TMPDIR, which is among the few variables
-// that hosts pass on to an MCP server.
-func recoverSessionVariable() {
-	if session := filepath.Dir(os.Getenv("TMPDIR")); control.Session() == "" && filepath.Dir(session) == guard.SessionsDir(os.Environ()) {
-		os.Setenv(control.SessionVariable, session)
-	}
-}
-
 // untilSignalled lets a running task be stopped, and its markers restored, before ackit ends.
 func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-}
-
-// A taskCaller runs tasks through the session's launcher or, outside a session, by itself.
-type taskCaller struct {
-	flags    *policyFlags
-	mode     string
-	warnings io.Writer
-	policy   *guard.Policy // if it is loaded already
-}
-
-func (c taskCaller) run(ctx context.Context, query control.TaskQuery, progress func(string)) (control.TaskResult, error) {
-	if !hasLauncher(ctx) {
-		return c.runAlone(ctx, query, progress)
-	}
-	if !c.flags.areUnset() || c.mode != string(sandbox.Auto) {
-		return control.TaskResult{}, withHint(errors.New("inside a session, a task runs under the policy and the mode of the launch"), "leave out --policy, --workspace and --mode")
-	}
-	result, err := control.Task.Stream(ctx, control.Session(), query, progress)
-	if ctx.Err() != nil { // hanging up has told the launcher to stop it
-		return control.TaskResult{Outcome: control.Cancelled, Status: 128 + int(syscall.SIGINT), Verdict: "ackit: task " + fsutil.Printable(query.Name) + " was cancelled"}, nil
-	}
-	return result, err
-}
-
-func hasLauncher(ctx context.Context) bool {
-	_, err := control.Status.Call(ctx, control.Session(), control.None{})
-	return !errors.Is(err, control.ErrNoSession)
 }
 
 type listedTask struct {
@@ -128,8 +92,8 @@ type listedTask struct {
 	Output    guard.TaskOutput `json:"output"`
 }
 
-func listTasks(cmd *cobra.Command, flags *policyFlags, asJSON bool) error {
-	policy, err := flags.inForce(cmd.Context())
+func listTasks(cmd *cobra.Command, flags *config.Options, asJSON bool) error {
+	policy, err := flags.InForce(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -155,9 +119,9 @@ func listTasks(cmd *cobra.Command, flags *policyFlags, asJSON bool) error {
 }
 
 func commandLineOf(task guard.Task) string {
-	words := []string{shellWord(task.Executable)}
+	words := []string{hint.ShellWord(task.Executable)}
 	for _, arg := range task.Args {
-		words = append(words, shellWord(arg))
+		words = append(words, hint.ShellWord(arg))
 	}
 	return strings.Join(words, " ")
 }

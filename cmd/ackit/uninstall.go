@@ -6,10 +6,8 @@ import (
 	"ackit/integrations/install"
 )
 
-func init() { register(newUninstallCommand) }
-
 func newUninstallCommand() *cobra.Command {
-	var flags installFlags
+	flags := installFlags{ignoresFaults: true}
 	cmd := &cobra.Command{
 		Use:   "uninstall [HOST...]",
 		Short: "Remove what install wrote",

@@ -6,8 +6,6 @@ import (
 	"ackit/integrations/install"
 )
 
-func init() { register(newUpdateCommand) }
-
 func newUpdateCommand() *cobra.Command {
 	var flags installFlags
 	cmd := &cobra.Command{

@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard/fsutil"
-	"ackit/integrations"
+	"ackit/integrations/hosts"
 	"ackit/integrations/wrappers"
+	"ackit/internal/hint"
+	"ackit/launcher/doctor"
 )
 
 // addWrapFlags gives `install` or `uninstall` a --wrap that runs action in place of its usual job.
@@ -24,20 +26,20 @@ func addWrapFlags(cmd *cobra.Command, usage string, action func(out printer, dir
 		cmd.MarkFlagsMutuallyExclusive("wrap", other)
 	}
 	usual := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, hosts []string) error {
+	cmd.RunE = func(cmd *cobra.Command, hostNames []string) error {
 		if !*wrap {
 			if *dir != "" {
 				return usageError(cmd, errors.New("--wrap-dir needs --wrap"))
 			}
-			return usual(cmd, hosts)
+			return usual(cmd, hostNames)
 		}
-		names, err := agentCommands(hosts)
+		names, err := agentCommands(hostNames)
 		if err != nil {
 			return err
 		}
 		if *dir == "" {
 			if *dir, err = wrappers.DefaultDir(); err != nil {
-				return withHint(err, "name a directory with --wrap-dir")
+				return hint.Add(err, "name a directory with --wrap-dir")
 			}
 		}
 		absolute, err := filepath.Abs(*dir)
@@ -49,12 +51,12 @@ func addWrapFlags(cmd *cobra.Command, usage string, action func(out printer, dir
 }
 
 // agentCommands returns what people type to start the named hosts, or any host.
-func agentCommands(hosts []string) (names []string, err error) {
-	if len(hosts) == 0 {
-		hosts = integrations.Names()
+func agentCommands(hostNames []string) (names []string, err error) {
+	if len(hostNames) == 0 {
+		hostNames = hosts.Names()
 	}
-	for _, name := range hosts {
-		host, err := integrations.Lookup(name)
+	for _, name := range hostNames {
+		host, err := hosts.Lookup(name)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +72,7 @@ func installWrappers(out printer, dir string, names []string) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("wrappers would confine the agents, which needs Linux")
 	}
-	ackit, err := lastingPath()
+	ackit, err := doctor.InstalledPath()
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func installWrappers(out printer, dir string, names []string) error {
 	out.line("Wrapped in %s: %s", fsutil.Printable(dir), strings.Join(names, " "))
 	if !slices.Contains(wrappers.Dirs(os.Getenv("PATH")), dir) {
 		out.line("\nTo use them, add this line to the end of ~/.bashrc or ~/.zshrc, and start a new shell:\n  . %s",
-			shellWord(filepath.Join(dir, wrappers.ShellFile)))
+			hint.ShellWord(filepath.Join(dir, wrappers.ShellFile)))
 		out.line("For fish, source %s instead.", wrappers.FishFile)
 	}
 	return nil

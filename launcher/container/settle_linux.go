@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+
+	"ackit/launcher/sessiondir"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,7 +35,7 @@ func Settle() error {
 	}
 	if !isHome(home) {
 		home = filepath.Join(temps[found], fmt.Sprint("ackit-home-", os.Getuid()))
-		if err := claim(home); err != nil {
+		if err := sessiondir.Claim(home); err != nil {
 			return fmt.Errorf("can't make a home directory: %w; set HOME to one", err)
 		}
 	}
@@ -53,16 +54,4 @@ func isHome(dir string) bool {
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 		return strings.HasPrefix(entry.Name(), ".") && entry.Name() != ".dockerenv"
 	})
-}
-
-// claim makes a directory that lasts through a restart, under a name that anyone could have taken.
-func claim(dir string) error {
-	if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	info, err := os.Lstat(dir)
-	if err == nil && (!info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid()) {
-		return fmt.Errorf("%s is not a directory of this user's", dir)
-	}
-	return err
 }

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/moby/sys/user"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -56,59 +57,24 @@ func (a account) assume() error {
 	return syscall.Setuid(a.uid)
 }
 
-func lookUp(spec string) (a account, err error) {
+func lookUp(spec string) (account, error) {
 	who, group, hasGroup := strings.Cut(spec, ":")
 	if who == "" || hasGroup && group == "" {
-		return a, errors.New("give a user, such as node, 1000 or 1000:1000")
+		return account{}, errors.New("give a user, such as node, 1000 or 1000:1000")
 	}
-	uid, numeric := parseID(who)
-	find := user.Lookup
-	if numeric {
-		find = user.LookupId
+	number, _ := strconv.Atoi(who) // without an entry, it is the group too, and never root's
+	found, err := user.GetExecUserPath(spec, &user.ExecUser{Gid: number}, "/etc/passwd", "/etc/group")
+	if err != nil {
+		return account{}, fmt.Errorf("no such user or group (%w); add one to the image, or give a number", err)
 	}
-	switch entry, err := find(who); {
-	case err == nil:
-		if a, err = fromEntry(entry); err != nil {
-			return a, err
-		}
-	case numeric:
-		a = account{uid: uid, gid: uid} // never root's group by default
-	default:
-		return a, errors.New("no such user in /etc/passwd; add one to the image, or give a number")
+	a := account{uid: found.Uid, gid: found.Gid, home: found.Home}
+	if entry, err := user.LookupUid(a.uid); err == nil {
+		a.name = entry.Name
 	}
-	if !hasGroup {
-		return a, nil
-	}
-	if entry, err := user.LookupGroup(group); err == nil {
-		group = entry.Gid
-	}
-	if a.gid, numeric = parseID(group); !numeric {
-		return a, errors.New("no such group in /etc/group; add one to the image, or give a number")
-	}
-	a.groups = nil
-	return a, nil
-}
-
-func fromEntry(entry *user.User) (account, error) {
-	uid, uidOK := parseID(entry.Uid)
-	gid, gidOK := parseID(entry.Gid)
-	if !uidOK || !gidOK {
-		return account{}, errors.New("its entry in /etc/passwd has an invalid id")
-	}
-	a := account{uid: uid, gid: gid, name: entry.Username, home: entry.HomeDir}
-	groups, _ := entry.GroupIds() // an image may have no /etc/group
-	for _, group := range groups {
-		if id, ok := parseID(group); ok {
-			a.groups = append(a.groups, id)
-		}
+	if a.name != "" && !hasGroup {
+		a.groups = append([]int{a.gid}, found.Sgids...)
 	}
 	return a, nil
-}
-
-// parseID stops short of 2^32-1, which to some calls means "stay as you are".
-func parseID(text string) (int, bool) {
-	id, err := strconv.ParseUint(text, 10, 31)
-	return int(id), err == nil
 }
 
 // handOverStreams does what a runtime does for the container's user, who could otherwise not open

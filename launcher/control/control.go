@@ -10,6 +10,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
+
+	"ackit/guard"
 )
 
 const (
@@ -40,10 +43,18 @@ type answer struct {
 	Progress string          `json:"progress,omitempty"`
 	Error    string          `json:"error,omitempty"`
 	Body     json.RawMessage `json:"body,omitempty"`
+	// Outsider goes with Error, if the caller is no process of this session.
+	Outsider bool `json:"outsider,omitempty"`
 }
 
-// Session returns the directory of the session that this process runs in, or "".
-func Session() string { return os.Getenv(SessionVariable) }
+// Session returns the directory of the session that this process runs in, or "". Hosts pass an MCP
+// server only a few variables, so the private $TMPDIR, which lies in that directory, names it too.
+func Session() string {
+	if dir := filepath.Dir(os.Getenv("TMPDIR")); os.Getenv(SessionVariable) == "" && filepath.Dir(dir) == guard.SessionsDir(os.Environ()) {
+		return dir
+	}
+	return os.Getenv(SessionVariable)
+}
 
 // Call sends the request to the launcher of the session directory and waits for
 // the reply. Cancelling ctx, or exiting, cancels the handler's context too.
@@ -78,6 +89,8 @@ func (r Request[In, Out]) Stream(ctx context.Context, session string, in In, pro
 		case err != nil:
 		case a.Progress != "":
 			progress(a.Progress)
+		case a.Outsider:
+			return out, ErrNoSession
 		case a.Error != "":
 			return out, errors.New(a.Error)
 		default:

@@ -24,7 +24,7 @@ func serve(t *testing.T, dir string, fn func(context.Context, Caller, greeting) 
 		t.Fatal(err)
 	}
 	greet.Handle(s, fn)
-	s.Start()
+	s.Start(nil)
 	t.Cleanup(s.Close)
 }
 

@@ -30,7 +30,7 @@ func FuzzServer(f *testing.F) {
 		}
 		return in.Name, nil
 	})
-	server.Start()
+	server.Start(nil)
 	f.Cleanup(server.Close)
 
 	const whole = `{"version":1,"name":"echo","body":{"name":"a","args":["b",""]}}`

@@ -1,20 +1,20 @@
 package control
 
-import "encoding/json"
+import "ackit/lifecycle/session"
 
 // The closed list of what a session may ask of its launcher. Every sender is
 // assumed hostile: a handler gives away nothing that the sandbox would refuse.
 var (
-	// Status describes the session, to its own processes only.
+	// Status describes the session.
 	Status = Request[None, SessionStatus]{"status"}
-	// Hook answers one of an agent's hooks. Its bodies are defined beside `ackit hook`.
-	Hook = Request[json.RawMessage, json.RawMessage]{"hook"}
+	// Hook answers one of an agent's hooks.
+	Hook = Request[HookQuery, HookReply]{"hook"}
 	// Task runs one of the policy's fixed commands, in a sandbox of its own.
 	Task = Request[TaskQuery, TaskResult]{"task"}
 	// ContextView returns the view of a model request.
-	ContextView = Request[ViewQuery, ViewReply]{"context.view"}
-	// ContextDiscard ends a block, for the host's own process or on an order that the user was seen to give.
-	ContextDiscard = Request[DiscardQuery, DiscardReply]{"context.discard"}
+	ContextView = Request[session.ViewQuery, session.ViewReply]{"context.view"}
+	// ContextDiscard ends a block, for the host's own process or if the user was seen to ask for it.
+	ContextDiscard = Request[session.DiscardQuery, session.DiscardReply]{"context.discard"}
 )
 
 // None is the body of a request or reply that carries nothing.

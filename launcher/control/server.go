@@ -71,8 +71,9 @@ func (r Request[In, Out]) Handle(s *Server, fn func(context.Context, Caller, In)
 	}
 }
 
-// Start serves in the background until [Server.Close].
-func (s *Server) Start() {
+// Start serves in the background until [Server.Close]. It answers only the processes that are
+// inside, or all if that is nil.
+func (s *Server) Start(inside func(pid int) bool) {
 	slots := make(chan struct{}, maxConnections)
 	s.running.Go(func() {
 		for s.ctx.Err() == nil {
@@ -83,7 +84,7 @@ func (s *Server) Start() {
 			}
 			slots <- struct{}{}
 			s.running.Go(func() {
-				s.serve(conn.(*net.UnixConn))
+				s.serve(conn.(*net.UnixConn), inside)
 				<-slots
 			})
 		}
@@ -104,7 +105,7 @@ func (s *Server) Close() {
 	s.running.Wait()
 }
 
-func (s *Server) serve(conn *net.UnixConn) {
+func (s *Server) serve(conn *net.UnixConn, inside func(pid int) bool) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
@@ -125,6 +126,10 @@ func (s *Server) serve(conn *net.UnixConn) {
 	}()
 
 	q, pid, err := receive(conn)
+	if err == nil && inside != nil && !inside(pid) {
+		send(answer{Error: "the caller is not part of this session", Outsider: true})
+		return
+	}
 	if err == nil && s.handlers[q.Name] == nil {
 		err = fmt.Errorf("this session does not serve %.40q requests", q.Name)
 	}

@@ -3,16 +3,14 @@
 package eventlog
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/lifecycle"
 )
 
@@ -61,11 +59,13 @@ type Log string
 
 // For returns the log of a workspace. It creates nothing.
 func For(environ []string, workspace string) Log {
-	sum := sha256.Sum256([]byte(workspace))
-	return Log(filepath.Join(guard.StateDir(environ), "logs", fmt.Sprintf("%x.jsonl", sum[:8])))
+	return Log(filepath.Join(guard.StateDir(environ), "logs", fsutil.WorkspaceKey(workspace)+".jsonl"))
 }
 
 func (l Log) previous() string { return string(l) + ".1" }
+
+// Add is Append for a caller with no one to tell of a failure.
+func (l Log) Add(entry Entry) { _ = l.Append(entry) }
 
 // Append stamps the entry with the time and adds it, whole or not at all.
 func (l Log) Append(entry Entry) error {
@@ -124,7 +124,7 @@ func (l Log) is(open os.FileInfo) bool {
 // or for an agent that holds it on purpose. Appends stay atomic either way.
 func lockBriefly(file *os.File) {
 	for range 20 {
-		if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != syscall.EWOULDBLOCK {
+		if !errors.Is(fsutil.TryLock(file), fsutil.ErrLocked) {
 			return
 		}
 		time.Sleep(time.Millisecond)

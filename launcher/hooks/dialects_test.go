@@ -57,10 +57,10 @@ func TestCapturedCallsGetTheirVerdicts(t *testing.T) {
 		"crush PreToolUse-multiedit":          readOnly,
 		"crush PreToolUse-write":              readOnly,
 	}
-	desk := newDesk(t)
-	desk.FirstTime = func(string) bool { return true }
+	pipeline := newPipeline(t)
+	pipeline.FirstTime = func(string) bool { return true }
 	for name, s := range samples(t) {
-		reply, reason := s.serve(desk), vetoed[name]
+		reply, reason := s.serve(pipeline), vetoed[name]
 		explained := strings.Contains(reply.Stdout, `"deny"`) && strings.Contains(reply.Stdout, reason) && reply.Status == 0
 		if reason == "" && reply != (integrations.Reply{}) || reason != "" && !explained {
 			t.Errorf("%s: want %q, got %+v", name, reason, reply)
@@ -101,12 +101,12 @@ func TestRepliesAreInTheHostsOwnForm(t *testing.T) {
 }
 
 func TestRepeatedVetoIsShorterButKeepsTheMessage(t *testing.T) {
-	all, desk := samples(t), newDesk(t)
-	first, second := all["claude PreToolUse-Read"].serve(desk), all["claude PreToolUse-Read"].serve(desk)
+	all, pipeline := samples(t), newPipeline(t)
+	first, second := all["claude PreToolUse-Read"].serve(pipeline), all["claude PreToolUse-Read"].serve(pipeline)
 	if len(second.Stdout) >= len(first.Stdout) || !strings.Contains(second.Stdout, message) {
 		t.Errorf("first %s then %s", first.Stdout, second.Stdout)
 	}
-	if other := all["claude PreToolUse-Read-in-subagent"].serve(desk); other != first {
+	if other := all["claude PreToolUse-Read-in-subagent"].serve(pipeline); other != first {
 		t.Errorf("another conversation got %s", other.Stdout)
 	}
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"ackit/integrations"
+	"ackit/launcher/control"
 )
 
 // Each host that can't be run is played from its vendor's documentation: the installed files are
 // loaded, their commands get that host's payloads, and the replies are read by its rules.
 func TestDocumentedHosts(t *testing.T) {
-	desk := newDesk(t)
-	desk.FirstTime = func(string) bool { return true }
-	t.Setenv("DEVIN_PROJECT_DIR", desk.Judge.Policy.Workspace)
+	pipeline := newPipeline(t)
+	pipeline.FirstTime = func(string) bool { return true }
+	t.Setenv("DEVIN_PROJECT_DIR", pipeline.Policy.Workspace)
 	for _, host := range hookedHosts() {
 		if host.Support.Ran != "" || host.Lasting.Hooks[0].Format == integrations.JavaScript {
 			continue
@@ -30,7 +31,7 @@ func TestDocumentedHosts(t *testing.T) {
 			}
 			installed := loadHookFiles(t, host, vendor)
 			for _, payload := range payloads.Files {
-				t.Run(payload.Name, func(t *testing.T) { playPayload(t, desk, vendor, installed, payload) })
+				t.Run(payload.Name, func(t *testing.T) { playPayload(t, pipeline, vendor, installed, payload) })
 			}
 		})
 	}
@@ -55,7 +56,7 @@ func loadHookFiles(t *testing.T, host *integrations.Host, vendor vendor) command
 }
 
 // playPayload takes the event, and what is expected, from a name such as "preToolUse Read: guarded".
-func playPayload(t *testing.T, desk Desk, vendor vendor, installed commands, payload txtar.File) {
+func playPayload(t *testing.T, pipeline Pipeline, vendor vendor, installed commands, payload txtar.File) {
 	const note = "A note for the model."
 	name, expected, _ := strings.Cut(payload.Name, ": ")
 	event, _, _ := strings.Cut(name, " ")
@@ -63,12 +64,12 @@ func playPayload(t *testing.T, desk Desk, vendor vendor, installed commands, pay
 	if !ok {
 		t.Fatalf("the command for %s is %q", event, installed[event])
 	}
-	stdin := strings.NewReader(strings.ReplaceAll(string(payload.Data), `"/ws`, `"`+desk.Judge.Policy.Workspace))
-	reply := Serve(strings.Fields(args), stdin, nil, func(q Question) (integrations.Answer, error) {
+	stdin := strings.NewReader(strings.ReplaceAll(string(payload.Data), `"/ws`, `"`+pipeline.Policy.Workspace))
+	reply := Serve(strings.Fields(args), stdin, nil, func(q control.HookQuery) (integrations.Answer, error) {
 		if q.Unreadable != "" || q.Event.Session != "c1" || strings.Contains(expected, "prompt") && q.Event.Prompt != "Do the task" {
 			t.Errorf("decoded as %+v", q)
 		}
-		answer := desk.Answer(q)
+		answer := pipeline.Answer(q).Answer
 		if q.Event.TakesContext {
 			answer.AddContext(note)
 		}

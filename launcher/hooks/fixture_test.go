@@ -9,14 +9,17 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"ackit/guard"
-	"ackit/guard/toolcall"
 	"ackit/integrations"
+	"ackit/integrations/hosts"
+	"ackit/launcher/control"
+	"ackit/lifecycle"
+	"ackit/lifecycle/session"
 )
 
 const message = "Generated code. Read docs/api.md instead."
 
-// newDesk guards generated/libs, and makes src read-only.
-func newDesk(t testing.TB) Desk {
+// newPipeline guards generated/libs, and makes src read-only.
+func newPipeline(t testing.TB) Pipeline {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
@@ -39,7 +42,15 @@ func newDesk(t testing.TB) Desk {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Desk{Judge: toolcall.Judge{Policy: policy}, FirstTime: new(Memory).FirstTime, Refused: func(integrations.Event, guard.Decision) {}}
+	return Pipeline{
+		Policy: policy, FirstTime: new(Memory).FirstTime, Refused: func(guard.Decision, string) {},
+		Lifecycle: func(warn func(string)) *session.Manager {
+			return session.New(session.Options{
+				Policy: func() *guard.Policy { return policy }, Environ: []string{"HOME=" + policy.Home},
+				Sources: session.ReadSources(policy, nil), Log: func(lifecycle.Event) {}, Warn: warn,
+			})
+		},
+	}
 }
 
 // A sample is a payload that a real host sent. Its name starts with the event's.
@@ -68,17 +79,17 @@ func samples(t testing.TB) map[string]sample {
 	return all
 }
 
-// serve answers the sample at the desk, moved into its workspace.
-func (s sample) serve(desk Desk) integrations.Reply {
-	payload := strings.ReplaceAll(s.payload, `"/ws`, `"`+desk.Judge.Policy.Workspace)
-	return Serve([]string{s.host, s.event()}, strings.NewReader(payload), nil, func(q Question) (integrations.Answer, error) {
-		return desk.Answer(q), nil
+// serve answers the sample at the pipeline, moved into its workspace.
+func (s sample) serve(pipeline Pipeline) integrations.Reply {
+	payload := strings.ReplaceAll(s.payload, `"/ws`, `"`+pipeline.Policy.Workspace)
+	return Serve([]string{s.host, s.event()}, strings.NewReader(payload), nil, func(q control.HookQuery) (integrations.Answer, error) {
+		return pipeline.Answer(q).Answer, nil
 	})
 }
 
 // answerWith gives the sample a fixed answer, and returns the question too.
-func (s sample) answerWith(answer integrations.Answer) (asked Question, reply integrations.Reply) {
-	reply = Serve([]string{s.host, s.event()}, strings.NewReader(s.payload), nil, func(q Question) (integrations.Answer, error) {
+func (s sample) answerWith(answer integrations.Answer) (asked control.HookQuery, reply integrations.Reply) {
+	reply = Serve([]string{s.host, s.event()}, strings.NewReader(s.payload), nil, func(q control.HookQuery) (integrations.Answer, error) {
 		asked = q
 		return answer, nil
 	})
@@ -86,7 +97,7 @@ func (s sample) answerWith(answer integrations.Answer) (asked Question, reply in
 }
 
 func hookedHosts() (hooked []*integrations.Host) {
-	for _, host := range integrations.Hosts() {
+	for _, host := range hosts.All() {
 		if host.Dialect != nil {
 			hooked = append(hooked, host)
 		}

@@ -9,17 +9,18 @@ import (
 	"testing/synctest"
 
 	"ackit/integrations"
+	"ackit/launcher/control"
 )
 
-func mustNotAsk(t *testing.T) func(Question) (integrations.Answer, error) {
-	return func(q Question) (integrations.Answer, error) {
+func mustNotAsk(t *testing.T) func(control.HookQuery) (integrations.Answer, error) {
+	return func(q control.HookQuery) (integrations.Answer, error) {
 		t.Errorf("asked about %+v", q)
 		return integrations.Answer{}, nil
 	}
 }
 
-func askDesk(desk Desk) func(Question) (integrations.Answer, error) {
-	return func(q Question) (integrations.Answer, error) { return desk.Answer(q), nil }
+func askPipeline(pipeline Pipeline) func(control.HookQuery) (integrations.Answer, error) {
+	return func(q control.HookQuery) (integrations.Answer, error) { return pipeline.Answer(q).Answer, nil }
 }
 
 func TestUsageErrorIsNoVerdict(t *testing.T) {
@@ -44,7 +45,7 @@ func TestUnknownEventIsSilent(t *testing.T) {
 func TestPanicIsNoVerdict(t *testing.T) {
 	for _, host := range hookedHosts() {
 		for _, hook := range host.Dialect.Hooks {
-			reply := Serve([]string{host.Name, hook.Name}, strings.NewReader("{}"), nil, func(Question) (integrations.Answer, error) { panic("a bug") })
+			reply := Serve([]string{host.Name, hook.Name}, strings.NewReader("{}"), nil, func(control.HookQuery) (integrations.Answer, error) { panic("a bug") })
 			if want := noOpinion(host, hook); reply.Status != 0 || reply.Stdout != want.Stdout || !strings.Contains(reply.Stderr, "a bug") {
 				t.Errorf("%s %s: %+v", host.Name, hook.Name, reply)
 			}
@@ -56,7 +57,7 @@ func TestPanicIsNoVerdict(t *testing.T) {
 func TestFailureToJudgeStopsOnlyToolCalls(t *testing.T) {
 	for _, host := range hookedHosts() {
 		for _, hook := range host.Dialect.Hooks {
-			reply := Serve([]string{host.Name, hook.Name}, strings.NewReader("{}"), nil, func(Question) (integrations.Answer, error) {
+			reply := Serve([]string{host.Name, hook.Name}, strings.NewReader("{}"), nil, func(control.HookQuery) (integrations.Answer, error) {
 				return integrations.Answer{}, errors.New("the cause")
 			})
 			isCall := hook.Kind == integrations.PreTool
@@ -82,7 +83,7 @@ func (endless) Read(p []byte) (int, error) {
 }
 
 func TestUnreadablePayloadIsVetoedWithItsCause(t *testing.T) {
-	desk := newDesk(t)
+	pipeline := newPipeline(t)
 	const start = `{"tool_name":"Write","tool_input":{"content":"`
 	for cause, payload := range map[string]io.Reader{
 		"it is empty":              strings.NewReader(" \n"),
@@ -93,20 +94,20 @@ func TestUnreadablePayloadIsVetoedWithItsCause(t *testing.T) {
 		"cannot unmarshal number":  strings.NewReader(`{"tool_name":7}`),
 		"it is larger than 32 MiB": io.MultiReader(strings.NewReader(start), endless{}),
 	} {
-		if reply := Serve([]string{"claude", "PreToolUse"}, payload, nil, askDesk(desk)); !isVeto(reply) || !strings.Contains(reply.Stdout, cause) {
+		if reply := Serve([]string{"claude", "PreToolUse"}, payload, nil, askPipeline(pipeline)); !isVeto(reply) || !strings.Contains(reply.Stdout, cause) {
 			t.Errorf("%s: %+v", cause, reply)
 		}
 	}
-	if reply := Serve([]string{"claude", "Stop"}, strings.NewReader(start), nil, askDesk(desk)); reply != (integrations.Reply{}) {
+	if reply := Serve([]string{"claude", "Stop"}, strings.NewReader(start), nil, askPipeline(pipeline)); reply != (integrations.Reply{}) {
 		t.Errorf("Stop: %+v", reply)
 	}
 }
 
 func TestLargeWriteIsJudged(t *testing.T) {
-	desk := newDesk(t)
+	pipeline := newPipeline(t)
 	for path, vetoed := range map[string]bool{"big.txt": false, "src/big.txt": true} {
 		s := sample{"claude", "PreToolUse", `{"cwd":"/ws","tool_name":"Write","tool_input":{"content":"` + strings.Repeat("x", 2<<20) + `","file_path":"` + path + `"}}`}
-		if reply := s.serve(desk); isVeto(reply) != vetoed || vetoed && !strings.Contains(reply.Stdout, "read-only") {
+		if reply := s.serve(pipeline); isVeto(reply) != vetoed || vetoed && !strings.Contains(reply.Stdout, "read-only") {
 			t.Errorf("%s: %+v", path, reply)
 		}
 	}
@@ -117,7 +118,7 @@ func TestStdinThatStaysOpen(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			open, host := io.Pipe()
 			defer host.Close()
-			Serve([]string{"claude", "PreToolUse"}, io.MultiReader(strings.NewReader(sent), open), nil, func(q Question) (integrations.Answer, error) {
+			Serve([]string{"claude", "PreToolUse"}, io.MultiReader(strings.NewReader(sent), open), nil, func(q control.HookQuery) (integrations.Answer, error) {
 				if q.Unreadable != want {
 					t.Errorf("%s: got %q, want %q", sent, q.Unreadable, want)
 				}
@@ -133,7 +134,7 @@ func TestBorrowedHookFileNamesTheRealSender(t *testing.T) {
 	if q, _ := s.answerWith(integrations.Answer{}); !q.Borrowed || q.Event.Host != "copilot" {
 		t.Errorf("%+v", q)
 	}
-	if reply := s.serve(newDesk(t)); !strings.Contains(reply.Stdout, "hookSpecificOutput") || !strings.Contains(reply.Stdout, message) {
+	if reply := s.serve(newPipeline(t)); !strings.Contains(reply.Stdout, "hookSpecificOutput") || !strings.Contains(reply.Stdout, message) {
 		t.Errorf("the answer must be in the form of the file: %+v", reply)
 	}
 }
@@ -157,10 +158,10 @@ func FuzzServe(f *testing.F) {
 			targets = append(targets, target{host, hook})
 		}
 	}
-	desk := newDesk(f)
+	pipeline := newPipeline(f)
 	f.Fuzz(func(t *testing.T, which uint, payload string) {
 		to := targets[which%uint(len(targets))]
-		reply := sample{to.host.Name, to.hook.Name, payload}.serve(desk)
+		reply := sample{to.host.Name, to.hook.Name, payload}.serve(pipeline)
 		switch said := reply.Stdout + reply.Stderr; {
 		case strings.Contains(reply.Stderr, "internal error"), strings.ContainsAny(said, "\x00\x1b"), len(said) > 64<<10:
 		case strings.HasPrefix(reply.Stdout, "{") && !json.Valid([]byte(reply.Stdout)):

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"ackit/integrations"
+	"ackit/integrations/hosts"
+	"ackit/launcher/control"
 )
 
 // maxRemembered bounds what a session's processes can make their launcher keep.
@@ -39,7 +41,7 @@ func (s *keySet) add(key string) {
 	}
 }
 
-// FirstTime is for [Desk.FirstTime].
+// FirstTime is for [Pipeline.FirstTime].
 func (m *Memory) FirstTime(key string) bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -51,7 +53,7 @@ func (m *Memory) FirstTime(key string) bool {
 // Admit notes a firing, and reports whether to act on it. An installed hook stands down for the
 // one that the launch wired, but not in a conversation that the launch's does not reach, such as
 // that of a second agent started from the shell.
-func (m *Memory) Admit(q Question, launchIsWired bool) bool {
+func (m *Memory) Admit(q control.HookQuery, launchIsWired bool) bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	host, conversation := q.Event.Host, q.Event.Host+"\x00"+q.Event.Session
@@ -71,7 +73,7 @@ func (m *Memory) Admit(q Question, launchIsWired bool) bool {
 
 // mayOpenConversation is true of a session's start, and of every event on a host that tells of none.
 func mayOpenConversation(event integrations.Event) bool {
-	host, err := integrations.Lookup(event.Host)
+	host, err := hosts.Lookup(event.Host)
 	return event.Kind == integrations.SessionStart || err == nil && host.Dialect != nil &&
 		!slices.ContainsFunc(host.Dialect.Hooks, func(h integrations.Hook) bool { return h.Kind == integrations.SessionStart })
 }
@@ -86,8 +88,8 @@ func (m *Memory) Fired(host string, wired bool) bool {
 // forgetAfter is when a conversation outside a session gets a whole explanation again.
 const forgetAfter = 24 * time.Hour
 
-// FirstTimeIn is [Desk.FirstTime] for hooks that have no launcher: each key is an empty file in dir.
-func FirstTimeIn(dir string) func(key string) bool {
+// firstTimeIn is [Pipeline.FirstTime] for hooks that have no launcher: each key is an empty file in dir.
+func firstTimeIn(dir string) func(key string) bool {
 	return func(key string) bool {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ackit/integrations"
+	"ackit/launcher/control"
 )
 
 func TestInstalledHookStandsDownForItsWiredTwin(t *testing.T) {
@@ -29,12 +30,12 @@ func TestInstalledHookStandsDownForItsWiredTwin(t *testing.T) {
 		{wired, "crush", integrations.PreTool, "a", "", true},
 		{installed, "crush", integrations.PreTool, "new session", "", false},
 	} {
-		q := Question{Wired: firing.wired, Event: integrations.Event{Host: firing.host, Kind: firing.kind, Session: firing.session, Subagent: firing.subagent}}
+		q := control.HookQuery{Wired: firing.wired, Event: integrations.Event{Host: firing.host, Kind: firing.kind, Session: firing.session, Subagent: firing.subagent}}
 		if got := memory.Admit(q, true); got != firing.acts {
 			t.Errorf("firing %d, %+v: acts is %v", i, firing, got)
 		}
 	}
-	if !memory.Admit(Question{Event: integrations.Event{Host: "claude", Kind: integrations.SessionStart}}, false) {
+	if !memory.Admit(control.HookQuery{Event: integrations.Event{Host: "claude", Kind: integrations.SessionStart}}, false) {
 		t.Error("an installed hook stood down for a launch that wired none")
 	}
 	if !memory.Fired("claude", false) || memory.Fired("claude", true) || memory.Fired("codex", false) {
@@ -44,7 +45,7 @@ func TestInstalledHookStandsDownForItsWiredTwin(t *testing.T) {
 
 func TestFirstTimeInForgetsAfterADay(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
-	if !FirstTimeIn(dir)("a") || FirstTimeIn(dir)("a") || !FirstTimeIn(dir)("b") {
+	if !firstTimeIn(dir)("a") || firstTimeIn(dir)("a") || !firstTimeIn(dir)("b") {
 		t.Fatal("only a key's first use is its first time")
 	}
 	keys, _ := filepath.Glob(dir + "/*")
@@ -53,7 +54,7 @@ func TestFirstTimeInForgetsAfterADay(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if !FirstTimeIn(dir)("a") {
+	if !firstTimeIn(dir)("a") {
 		t.Error("an old key was remembered")
 	}
 }

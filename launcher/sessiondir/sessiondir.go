@@ -27,7 +27,7 @@ type Directory struct {
 // New makes a session directory, and removes those that dead launchers left.
 func New(environ []string) (*Directory, error) {
 	base := guard.SessionsDir(environ)
-	err := claim(base)
+	err := Claim(base)
 	if err == nil {
 		sweep(base)
 		var dir *Directory
@@ -65,8 +65,8 @@ func (d *Directory) Remove() {
 	_ = os.RemoveAll(d.Path)
 }
 
-// claim makes sure that base is ours alone: anyone can create that name in /tmp.
-func claim(base string) error {
+// Claim makes sure that base is ours alone: anyone can create that name in /tmp.
+func Claim(base string) error {
 	if err := os.Mkdir(base, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -105,7 +105,7 @@ func lock(path string) (*Directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := fsutil.TryLock(file); err != nil {
 		file.Close()
 		return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
 	}

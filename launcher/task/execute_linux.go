@@ -130,7 +130,7 @@ func refuseInnerTasks(directory *sessiondir.Directory) (*control.Server, error) 
 	control.Task.Handle(server, func(context.Context, control.Caller, control.TaskQuery) (control.TaskResult, error) {
 		return control.TaskResult{}, errors.New("a task can't start another task; run that command directly")
 	})
-	server.Start()
+	server.Start(nil)
 	return server, nil
 }
 

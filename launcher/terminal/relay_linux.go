@@ -106,7 +106,7 @@ func (r *relay) show() int {
 		return 0
 	}
 	r.screen.observe(r.buffer[:n])
-	r.briefMinder()
+	r.updateRestorer()
 	_, _ = r.outer.Write(r.buffer[:n])
 	return n
 }
@@ -116,8 +116,8 @@ func (r *relay) readKeys() {
 	switch {
 	case n > 0:
 		r.unsent = append(r.unsent, r.buffer[:n]...)
-		if r.Typed != nil {
-			r.Typed(r.buffer[:n])
+		for _, line := range r.keyboard.Feed(r.buffer[:n]) {
+			r.Typed(line)
 		}
 	case !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR):
 		r.hungUp = true
@@ -141,8 +141,8 @@ func (r *relay) asksForKeys() bool {
 }
 
 func (r *relay) takeKeyboard() {
-	if r.minder == nil {
-		r.minder = startMinder(r.outer)
+	if r.restorer == nil {
+		r.restorer = startRestorer(r.outer)
 	}
 	saved, err := getSettings(r.outer)
 	if err == nil {
@@ -159,7 +159,7 @@ func (r *relay) takeKeyboard() {
 		r.raw.Oflag = saved.Oflag
 		setSettings(r.outer, r.raw)
 	}
-	r.briefMinder()
+	r.updateRestorer()
 	r.Resize() // a background job hears of no resize
 }
 
@@ -172,14 +172,14 @@ func (r *relay) releaseKeyboard() {
 		setSettings(r.outer, r.saved)
 	}
 	r.saved = nil
-	r.briefMinder()
+	r.updateRestorer()
 }
 
-// briefMinder leaves it nothing to undo while the terminal is someone else's.
-func (r *relay) briefMinder() {
+// updateRestorer leaves it nothing to undo while the terminal is someone else's.
+func (r *relay) updateRestorer() {
 	var now undo
 	if r.saved != nil {
 		now = undo{*r.raw, *r.saved, r.screen.on}
 	}
-	r.minder.tell(now)
+	r.restorer.update(now)
 }

@@ -22,15 +22,16 @@ type Terminal struct {
 	Slave *os.File
 	// Stdio are the command's standard streams: Slave, or the launcher's own.
 	Stdio [3]*os.File
-	// Typed, if set before Start, sees what is typed for the command.
-	Typed func([]byte)
+	// Typed must be set before Start. It sees each line before the command does, and must not block.
+	Typed    func(Line)
+	keyboard Keyboard
 
 	master    *os.File
 	outer     *os.File
 	exclusive bool
 	screen    screenModes
-	relay     *relay  // nil while paused
-	minder    *minder // nil until the keyboard is first taken
+	relay     *relay    // nil while paused
+	restorer  *restorer // nil until the keyboard is first taken
 }
 
 // Open returns nil if the launcher has no terminal.
@@ -122,7 +123,7 @@ func (t *Terminal) ResetScreen() { _, _ = t.outer.WriteString(t.screen.reset()) 
 // Close pauses and releases the terminal.
 func (t *Terminal) Close() {
 	t.Pause()
-	t.minder.dismiss()
+	t.restorer.stop()
 	t.Slave.Close()
 	t.master.Close()
 	t.outer.Close()

@@ -7,6 +7,8 @@ package gateway
 
 import (
 	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -65,6 +68,12 @@ func NewTransport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true
 	transport.MaxIdleConnsPerHost = 16 // subagents ask at once
+	// The user may have given the Node-based hosts a company's certificates.
+	if extra, err := os.ReadFile(os.Getenv("NODE_EXTRA_CA_CERTS")); err == nil {
+		if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM(extra) {
+			transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+		}
+	}
 	return transport
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"time"
+
+	"ackit/guard/fsutil"
 )
 
 // traceLine has no header or URL: either can hold a key.
@@ -21,12 +23,12 @@ func (g *Gateway) trace(number int, format *format, request rewritten) {
 	if g.options.Trace == nil {
 		return
 	}
-	encoder := json.NewEncoder(g.options.Trace)
-	encoder.SetEscapeHTML(false)
-	line := traceLine{1, time.Now().UTC(), number, format.name, request.saved, request.added, bytes.Join(request.pieces, nil)}
-	g.mutex.Lock()
-	err := encoder.Encode(line)
-	g.mutex.Unlock()
+	line, err := fsutil.EncodeJSON(traceLine{1, time.Now().UTC(), number, format.name, request.saved, request.added, bytes.Join(request.pieces, nil)}, "")
+	if err == nil {
+		g.mutex.Lock()
+		_, err = g.options.Trace.Write(line)
+		g.mutex.Unlock()
+	}
 	if err != nil {
 		g.notify("trace", "the trace is incomplete: %v", err)
 	}

@@ -42,3 +42,19 @@ func discardsIn(args []string) (ids []string) {
 	}
 	return ids
 }
+
+// discardIn returns the id in a typed line that is a discard, or that a host may have completed to
+// one: with Tab or, after the start of the command alone, from its menu.
+func discardIn(line string, afterMenu bool) (id string, inFull bool) {
+	switch words := strings.Fields(line); {
+	case len(words) == 2 && isCommand(words[0]):
+		return words[1], true
+	case len(words) == 2 && startsCommand(words[0]) && strings.Contains(line, "\t"), len(words) == 1 && afterMenu:
+		return words[len(words)-1], false
+	}
+	return "", false
+}
+
+func startsCommand(word string) bool {
+	return len(word) >= len("/con") && strings.HasPrefix(Command, word)
+}

@@ -43,7 +43,7 @@ func contextFiles(policy *guard.Policy, paths []string, report func(problem stri
 
 // strictFiles is contextFiles for a model that gets nothing from its host: the root
 // instruction file comes first, and a lifecycle file that was promised must be there.
-func strictFiles(policy *guard.Policy, report func(problem string)) (string, error) {
+func strictFiles(policy *guard.Policy, instructionFiles []string, report func(problem string)) (string, error) {
 	for _, file := range policy.LifecycleFiles {
 		if _, _, err := readText(policy, file.Path, MaxSourceBytes); err != nil && file.Named {
 			return "", fmt.Errorf("no request is sent without the lifecycle file %s: %s", policy.Display(file.Path), cause(policy, err))

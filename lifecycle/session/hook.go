@@ -27,93 +27,93 @@ const (
 )
 
 // Context returns what the history of a hook's host lacks, which is mostly nothing.
-func (k *Manager) Context(hook Hook) (text string, err error) {
+func (m *Manager) Context(hook Hook) (text string, err error) {
 	if hook.Moment >= Working {
-		k.checkRoute(hook.Host)
+		m.checkRoute(hook.Host)
 	}
 	if hook.Subagent == "" {
-		if err := k.follow(hook.Key, hook.Moment >= Prompted); err != nil {
+		if err := m.follow(hook.Key, hook.Moment >= Prompted); err != nil {
 			return "", err
 		}
 	}
-	host := k.launch.state(hook.Host)
+	host := m.launch.state(hook.Host)
 	if host.routed || !hook.Adds && hook.Moment != Afresh {
 		return "", nil
 	}
 	// A file that the model keeps editing is given again at most once a prompt.
-	files := k.pinnedFiles
+	files := m.pinnedFiles
 	if hook.Moment != Working {
-		files = k.files
+		files = m.files
 	}
-	if text = files(); text == "" && len(k.Sources.Blocks) == 0 && !k.Store.Has(hook.Key) {
+	if text = files(); text == "" && len(m.Sources.Blocks) == 0 && !m.Store.Has(hook.Key) {
 		return "", nil
 	}
 	if hook.Subagent != "" && host.named {
 		hook.Key = host.current // some hosts give a subagent an id of its own
 	}
 	if hook.Subagent != "" || hook.Moment == Delegating {
-		return k.subagentContext(hook, text)
+		return m.subagentContext(hook, text)
 	}
-	return k.deliver(hook, host.instructed, text)
+	return m.deliver(hook, host.instructed, text)
 }
 
-func (k *Manager) deliver(hook Hook, instructed bool, files string) (text string, err error) {
+func (m *Manager) deliver(hook Hook, instructed bool, files string) (text string, err error) {
 	if instructed {
 		files = ""
 	}
-	err = k.update(hook.Key, func(state *lifecycle.State) {
+	err = m.update(hook.Key, func(state *lifecycle.State) {
 		if hook.Moment == Afresh {
 			state.Undeliver()
 		}
 		if hook.Adds {
-			text = state.Deliver(files, func(entry lifecycle.Entry) bool { return instructed || k.loads(hook, entry) })
+			text = state.Deliver(files, func(entry lifecycle.Entry) bool { return instructed || m.loads(hook, entry) })
 		}
 	})
 	return text, err
 }
 
 // subagentContext has the blocks of the instruction file too, which not every kind of subagent is given.
-func (k *Manager) subagentContext(hook Hook, files string) (text string, err error) {
-	parent, err := k.snapshot(hook.Key)
+func (m *Manager) subagentContext(hook Hook, files string) (text string, err error) {
+	parent, err := m.snapshot(hook.Key)
 	if err != nil {
 		return "", err
 	}
 	deliver := func(state *lifecycle.State) {
 		state.Parent = parent.Session
 		state.Inherit(&parent)
-		text = state.Deliver(files, func(entry lifecycle.Entry) bool { return entry.Discarded && k.loads(hook, entry) })
+		text = state.Deliver(files, func(entry lifecycle.Entry) bool { return entry.Discarded && m.loads(hook, entry) })
 	}
 	if hook.Subagent == "" {
 		deliver(new(lifecycle.State))
 		return text, nil
 	}
-	if err := k.update(lifecycle.Key{Host: hook.Host, Session: hook.Subagent + " of " + hook.Session}, deliver); err != nil {
+	if err := m.update(lifecycle.Key{Host: hook.Host, Session: hook.Subagent + " of " + hook.Session}, deliver); err != nil {
 		return "", err
 	}
 	return text, nil
 }
 
 // loads reports whether a host reads a block for itself, from its own instruction file.
-func (k *Manager) loads(hook Hook, entry lifecycle.Entry) bool {
-	return entry.Source == hook.Instructions || entry.Source == k.Sources.copyOf[hook.Instructions]
+func (m *Manager) loads(hook Hook, entry lifecycle.Entry) bool {
+	return entry.Source == hook.Instructions || entry.Source == m.Sources.copyOf[hook.Instructions]
 }
 
 // Instruct returns standing instructions for a host that is about to start, and has no hook for
 // the prompt. Its hooks then add only the news of a discard.
-func (k *Manager) Instruct(name, instructions string) (text string, err error) {
-	l := k.launch
+func (m *Manager) Instruct(name, instructions string) (text string, err error) {
+	l := m.launch
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	host := k.expect(name)
+	host := m.expect(name)
 	if host.routed {
 		return "", nil
 	}
 	host.instructed = true
-	state := k.NewSession()
-	if k.Store.Has(host.current) {
-		if *state, err = k.snapshot(host.current); err != nil {
+	state := m.NewSession()
+	if m.Store.Has(host.current) {
+		if *state, err = m.snapshot(host.current); err != nil {
 			return "", err
 		}
 	}
-	return state.Deliver(k.pinnedFiles(), func(entry lifecycle.Entry) bool { return k.loads(Hook{Instructions: instructions}, entry) }), nil
+	return state.Deliver(m.pinnedFiles(), func(entry lifecycle.Entry) bool { return m.loads(Hook{Instructions: instructions}, entry) }), nil
 }

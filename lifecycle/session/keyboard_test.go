@@ -1,9 +1,10 @@
 package session
 
 import (
-	"slices"
 	"strings"
 	"testing"
+
+	"ackit/launcher/terminal"
 )
 
 func TestTypedDiscards(t *testing.T) {
@@ -36,27 +37,33 @@ func TestTypedDiscards(t *testing.T) {
 		"\x1b]l" + command + "\x1b\\\r":         "",
 		"\x1bP0$r\a\r" + command + "\r\x1b\\\r": "",
 	} {
-		var k keyboard
-		got := ""
-		for _, line := range k.feed([]byte(keys)) {
-			if got += line.discard; line.discard != "" && !line.exact {
-				got += "?"
-			}
-		}
+		got := typedDiscards(keys)
 		if got != want {
 			t.Errorf("%q: got %q, want %q", keys, got, want)
 		}
 	}
 }
 
-func TestKeysArriveOneByOne(t *testing.T) {
-	var k keyboard
-	var lines []typedLine
-	for _, key := range []byte("\x1b" + Command + " a\r") {
-		lines = append(lines, k.feed([]byte{key})...)
+// typedDiscards returns the ids that the keys discard, each with "?" if a hook must confirm it.
+func typedDiscards(chunks ...string) (ids string) {
+	m := &Manager{launch: new(launch)}
+	var keyboard terminal.Keyboard
+	for _, keys := range chunks {
+		for _, line := range keyboard.Feed([]byte(keys)) {
+			m.Typed(line.Text, line.Exact)
+		}
 	}
-	if want := []typedLine{{slash: true, discard: "a", exact: true}}; !slices.Equal(lines, want) {
-		t.Errorf("got %+v", lines)
+	for _, discard := range m.launch.pending {
+		if ids += discard.id; !discard.exact {
+			ids += "?"
+		}
+	}
+	return ids
+}
+
+func TestKeysArriveOneByOne(t *testing.T) {
+	if got := typedDiscards(strings.Split("\x1b"+Command+" a\r", "")...); got != "a" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -12,20 +12,21 @@ import (
 // A launch is what only a launcher knows: what the user really said, and which
 // session each host is in. Its methods take a nil receiver, for use outside a session.
 type launch struct {
-	id   string
-	args []string
+	id     string
+	args   []string
+	resume Resume
 
-	mutex    sync.Mutex
-	keyboard keyboard
-	orders   []*order
-	hosts    map[string]*hostState
+	mutex   sync.Mutex
+	inMenu  bool // the last line was the start of [Command], so Enter may have completed it
+	pending []*typedDiscard
+	hosts   map[string]*hostState
 }
 
 type hostState struct {
 	current lifecycle.Key
 	// named is unset while current is only the launcher's guess.
 	named bool
-	moves freedom
+	reach reach
 
 	// routed is set while the host is taken to use the gateway, and proven once it has.
 	routed, proven bool
@@ -33,28 +34,31 @@ type hostState struct {
 	instructed bool
 }
 
-// A freedom is where a hook may say that its host has gone. Any process can send a hook's
+// A reach is the set of sessions to which a hook may move its host. Any process can send a hook's
 // payload, and moving to a session in which a block is discarded would discard it.
-type freedom int
+type reach int
 
 const (
-	anywhere   freedom = iota // the model has not acted yet, or the user has typed /resume
-	newSession                // the user has typed another slash command, such as /clear
+	anywhere   reach = iota // the model has not acted yet, or the user has typed /resume
+	newSession              // the user has typed another slash command, such as /clear
 	nowhere
 )
 
-// Launch makes k the keeper of a launch, and must come before any other use.
-func (k *Manager) Launch(id string, args []string) {
-	k.launch = &launch{id: id, args: args, hosts: map[string]*hostState{}}
+// Resume lists the flags and the slash commands with which hosts return to an earlier session.
+type Resume struct{ Flags, Commands []string }
+
+// Launch makes m the manager of a launch, and must come before any other use.
+func (m *Manager) Launch(id string, args []string, resume Resume) {
+	m.launch = &launch{id: id, args: args, resume: resume, hosts: map[string]*hostState{}}
 	for _, id := range discardsIn(args) {
-		k.launch.add(id, true)
+		m.launch.add(id, true)
 	}
-	k.Store.Prune(time.Now().Add(-idleLife))
+	m.Store.Prune(time.Now().Add(-idleLife))
 }
 
 // follow learns from a hook which session a host is in.
-func (k *Manager) follow(key lifecycle.Key, underWay bool) error {
-	l := k.launch
+func (m *Manager) follow(key lifecycle.Key, underWay bool) error {
+	l := m.launch
 	if l == nil || key.Session == "" {
 		return nil
 	}
@@ -65,26 +69,26 @@ func (k *Manager) follow(key lifecycle.Key, underWay bool) error {
 	defer l.mutex.Unlock()
 	host := l.host(key.Host)
 	switch {
-	case host.current == key || host.moves == anywhere:
-	case k.Store.Has(key):
+	case host.current == key || host.reach == anywhere:
+	case m.Store.Has(key):
 		return nil
 	case !host.named:
 		// Crush names its session only at its first tool call.
-		guessed, err := k.snapshot(host.current)
+		guessed, err := m.snapshot(host.current)
 		if err == nil {
-			err = k.update(key, func(state *lifecycle.State) { state.Inherit(&guessed) })
+			err = m.update(key, func(state *lifecycle.State) { state.Inherit(&guessed) })
 		}
 		if err != nil {
 			return err
 		}
-	case host.moves == nowhere:
+	case host.reach == nowhere:
 		return nil
 	}
 	if underWay {
-		host.moves = nowhere
+		host.reach = nowhere
 	}
 	host.current, host.named = key, true
-	k.applyOrders(key)
+	m.applyPending(key)
 	return nil
 }
 
@@ -110,18 +114,18 @@ func (l *launch) state(name string) (state hostState) {
 
 // expect guesses from the arguments which session a host resumes, for what must be done
 // before any hook has said. It needs the launch's mutex.
-func (k *Manager) expect(name string) *hostState {
-	host, args := k.launch.host(name), k.launch.args
+func (m *Manager) expect(name string) *hostState {
+	host, args := m.launch.host(name), m.launch.args
 	for _, arg := range args {
-		if key := (lifecycle.Key{Host: name, Session: arg[strings.IndexByte(arg, '=')+1:]}); k.Store.Has(key) {
+		if key := (lifecycle.Key{Host: name, Session: arg[strings.IndexByte(arg, '=')+1:]}); m.Store.Has(key) {
 			host.current = key
 			return host
 		}
 	}
 	if slices.ContainsFunc(args, func(arg string) bool {
-		return slices.Contains([]string{"--continue", "-C", "--resume", "--last"}, arg)
+		return slices.Contains(m.launch.resume.Flags, arg)
 	}) {
-		sessions, _ := k.Store.Sessions() // with none, the session is new
+		sessions, _ := m.Store.Sessions() // with none, the session is new
 		if i := slices.IndexFunc(sessions, func(s *lifecycle.State) bool { return s.Host == name && s.Parent == "" }); i >= 0 {
 			host.current = sessions[i].Key
 		}

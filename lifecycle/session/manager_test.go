@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"ackit/guard"
-	"ackit/launcher/control"
 	"ackit/lifecycle"
 )
 
@@ -24,22 +23,21 @@ func TestAResumedSessionLosesTheBlocksOfGuardedFiles(t *testing.T) {
 		}
 		read = append(read, lifecycle.TextMessage(lifecycle.Tool, text))
 	}
-	launch := func(query control.ViewQuery, guarded ...string) (blocks int) {
+	launch := func(query ViewQuery, guarded ...string) (blocks int) {
 		policy, err := guard.Load(guard.Options{Dir: workspace, Environ: environ, Flags: guard.Flags{DenyRead: guarded}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		k := New(Options{Policy: policy, Environ: environ})
-		k.Launch("id", nil)
-		reply, err := k.View(query, true)
+		m := launchWith(policy, environ)
+		reply, err := m.View(query, true)
 		if err != nil {
 			t.Fatal(err)
 		}
 		return strings.Count(reply.Context, "SECRET")
 	}
-	launch(control.ViewQuery{Messages: read, Skills: files[1:]})
+	launch(ViewQuery{Messages: read, Skills: files[1:]})
 	for guarded := range len(files) + 1 {
-		if got, want := launch(control.ViewQuery{}, files[:guarded]...), len(files)-guarded; got != want {
+		if got, want := launch(ViewQuery{}, files[:guarded]...), len(files)-guarded; got != want {
 			t.Errorf("with %q guarded, the request has %d blocks, want %d", files[:guarded], got, want)
 		}
 	}

@@ -6,11 +6,10 @@ import (
 	"strings"
 
 	"ackit/guard"
-	"ackit/launcher/control"
 	"ackit/lifecycle"
 )
 
-// maxSkills bounds the skill files that one keeper reads.
+// maxSkills bounds the skill files that one manager reads.
 const maxSkills = 4096
 
 // Trust says whether a request came from the host's own process. Outside a session
@@ -18,13 +17,13 @@ const maxSkills = 4096
 type Trust bool
 
 // View serves a plugin, or a hook that may change the request.
-func (k *Manager) View(query control.ViewQuery, trusted Trust) (reply control.ViewReply, err error) {
+func (m *Manager) View(query ViewQuery, trusted Trust) (reply ViewReply, err error) {
 	if query.Strict {
-		if reply.Files, err = strictFiles(k.options.Policy, k.Warn); err != nil {
+		if reply.Files, err = strictFiles(m.options.Policy(), m.Sources.instructionFiles, m.Warn); err != nil {
 			return reply, err
 		}
 	} else {
-		reply.Files = k.pinnedFiles()
+		reply.Files = m.pinnedFiles()
 	}
 	request := lifecycle.Request{Messages: query.Messages, FromHost: true}
 	if query.Strict {
@@ -33,14 +32,14 @@ func (k *Manager) View(query control.ViewQuery, trusted Trust) (reply control.Vi
 	}
 	var parent lifecycle.State
 	if bool(trusted) {
-		request.Skills = k.skillBlocks(query.Skills)
+		request.Skills = m.skillBlocks(query.Skills)
 	}
-	if key := (lifecycle.Key{Host: query.Host, Session: query.Parent}); query.Parent != "" && key != query.Key && k.mayInherit(query.Key, key, trusted) {
-		if parent, err = k.snapshot(key); err != nil {
+	if key := (lifecycle.Key{Host: query.Host, Session: query.Parent}); query.Parent != "" && key != query.Key && m.mayInherit(query.Key, key, trusted) {
+		if parent, err = m.snapshot(key); err != nil {
 			return reply, err
 		}
 	}
-	err = k.update(query.Key, func(state *lifecycle.State) {
+	err = m.update(query.Key, func(state *lifecycle.State) {
 		if parent.Session != "" {
 			state.Parent = parent.Session
 			state.Inherit(&parent)
@@ -55,70 +54,70 @@ func (k *Manager) View(query control.ViewQuery, trusted Trust) (reply control.Vi
 
 // mayInherit keeps a forged request from passing one session's discards to another that
 // is under way. An untrusted sender can name a parent only for a session that is new.
-func (k *Manager) mayInherit(child, parent lifecycle.Key, trusted Trust) bool {
-	k.mutex.Lock()
-	defer k.mutex.Unlock()
-	if known, ok := k.parents[child]; ok || k.Store.Has(child) {
+func (m *Manager) mayInherit(child, parent lifecycle.Key, trusted Trust) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if known, ok := m.parents[child]; ok || m.Store.Has(child) {
 		return bool(trusted) || ok && known == parent
 	}
-	if len(k.parents) < maxSessions {
-		k.parents[child] = parent
+	if len(m.parents) < maxSessions {
+		m.parents[child] = parent
 	}
 	return true
 }
 
 // skillBlocks reads each skill when it is first named, which is before the model has acted.
-func (k *Manager) skillBlocks(paths []string) (blocks []lifecycle.Block) {
+func (m *Manager) skillBlocks(paths []string) (blocks []lifecycle.Block) {
 	for _, path := range paths[:min(len(paths), maxSkills)] {
-		k.mutex.Lock()
-		declared, known := k.skills[path]
-		k.mutex.Unlock()
+		m.mutex.Lock()
+		declared, known := m.skills[path]
+		m.mutex.Unlock()
 		if !known {
-			declared = k.readSkill(path)
-			k.mutex.Lock()
-			k.skills[path] = declared
-			k.mutex.Unlock()
+			declared = m.readSkill(path)
+			m.mutex.Lock()
+			m.skills[path] = declared
+			m.mutex.Unlock()
 		}
 		blocks = append(blocks, declared...)
 	}
 	return blocks
 }
 
-func (k *Manager) readSkill(path string) []lifecycle.Block {
-	policy := k.options.Policy
+func (m *Manager) readSkill(path string) []lifecycle.Block {
+	policy := m.options.Policy()
 	text, _, err := readText(policy, path, MaxSourceBytes)
 	if err != nil {
-		k.Warn(fmt.Sprintf("no context blocks are loaded from %s: %s", policy.Display(path), cause(policy, err)))
+		m.Warn(fmt.Sprintf("no context blocks are loaded from %s: %s", policy.Display(path), cause(policy, err)))
 		return nil
 	}
 	document := lifecycle.Parse(policy.Display(path), text)
-	_, diagnostics := lifecycle.Merge(lifecycle.Document{Blocks: k.Sources.Blocks}, document)
+	_, diagnostics := lifecycle.Merge(lifecycle.Document{Blocks: m.Sources.Blocks}, document)
 	for _, diagnostic := range diagnostics {
-		k.Warn(diagnostic.String())
+		m.Warn(diagnostic.String())
 	}
 	return document.Blocks
 }
 
 // Discard serves `/context-discard`. From an untrusted sender it counts only if the user was seen to give it.
-func (k *Manager) Discard(query control.DiscardQuery, trusted Trust) (control.DiscardReply, error) {
+func (m *Manager) Discard(query DiscardQuery, trusted Trust) (DiscardReply, error) {
 	id := strings.TrimSpace(query.ID)
 	if !lifecycle.ValidID(id) {
-		return control.DiscardReply{Action: lifecycle.DiscardUnknown, Message: "usage: " + Command + " ID, where ID is a block's id; `ackit context list` shows them"}, nil
+		return DiscardReply{Action: lifecycle.DiscardUnknown, Message: "usage: " + Command + " ID, where ID is a block's id; `ackit context list` shows them"}, nil
 	}
 	var event lifecycle.Event
-	earlier, given := k.launch.redeem(query.Key, id)
+	earlier, given := m.launch.confirm(query.Key, id)
 	if earlier.Action != "" {
 		event = earlier
-	} else if err := k.update(query.Key, func(state *lifecycle.State) {
+	} else if err := m.update(query.Key, func(state *lifecycle.State) {
 		if given || bool(trusted) {
 			event = state.Discard(id, "the user", lifecycle.ByUser)
 		} else {
 			event = state.Deny(id, "a process in the sandbox", lifecycle.ByUser)
 		}
 	}); err != nil {
-		return control.DiscardReply{}, err
+		return DiscardReply{}, err
 	}
-	reply := control.DiscardReply{Action: event.Action, Message: event.String()}
+	reply := DiscardReply{Action: event.Action, Message: event.String()}
 	if event.Action == lifecycle.DiscardDenied {
 		reply.Message += fmt.Sprintf(". Only the user can: by typing `%s %s` in full, or with `ackit context discard %[2]s` in another terminal", Command, event.BlockID)
 	}
@@ -126,18 +125,18 @@ func (k *Manager) Discard(query control.DiscardQuery, trusted Trust) (control.Di
 }
 
 // RefuseMarker records, once, the discard tags in the marker behind a refusal, which the model is shown.
-func (k *Manager) RefuseMarker(decision guard.Decision) {
+func (m *Manager) RefuseMarker(decision guard.Decision) {
 	if decision.Rule.Origin != guard.Marker {
 		return
 	}
-	if _, seen := k.markers.LoadOrStore(decision.Rule.Source, true); seen {
+	if _, seen := m.markers.LoadOrStore(decision.Rule.Source, true); seen {
 		return
 	}
-	policy := k.options.Policy
+	policy := m.options.Policy()
 	var state lifecycle.State
 	state.Refuse(lifecycle.Parse(policy.Display(decision.Rule.Source), strings.ReplaceAll(policy.Guidance(decision.Rule), "\n> ", "\n")))
 	for _, event := range state.Events() {
-		k.logEvent(event)
+		m.options.Log(event)
 	}
 }
 

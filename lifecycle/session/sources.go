@@ -3,16 +3,11 @@ package session
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
@@ -21,9 +16,6 @@ import (
 
 // MaxSourceBytes bounds a file that is parsed for blocks.
 const MaxSourceBytes = 4 << 20
-
-// instructionFiles are the names, in the workspace's root, that hosts load as standing instructions.
-var instructionFiles = [...]string{"AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md", "CRUSH.md", ".github/copilot-instructions.md"}
 
 // Sources are what the trusted files declared when they were read.
 type Sources struct {
@@ -34,18 +26,19 @@ type Sources struct {
 	// Declaring are the files that declare blocks, under their own names and their real ones.
 	Declaring []string
 
-	instructions []lifecycle.Document
-	skipped      map[string]bool   // the sources behind Unreadable
-	copyOf       map[string]string // for a file with the text of an earlier one, that one's name
+	instructionFiles []string
+	instructions     []lifecycle.Document
+	skipped          map[string]bool   // the sources behind Unreadable
+	copyOf           map[string]string // for a file with the text of an earlier one, that one's name
 }
 
-// ReadSources reads the lifecycle files, then the root instruction files.
-func ReadSources(policy *guard.Policy) *Sources {
+// ReadSources reads the lifecycle files, then the hosts' instruction files in the workspace's root.
+func ReadSources(policy *guard.Policy, instructionFiles []string) *Sources {
 	files := slices.Clone(policy.LifecycleFiles)
 	for _, name := range instructionFiles {
 		files = append(files, guard.LifecycleFile{Path: filepath.Join(policy.Workspace, name)})
 	}
-	s := &Sources{skipped: map[string]bool{}, copyOf: map[string]string{}}
+	s := &Sources{instructionFiles: instructionFiles, skipped: map[string]bool{}, copyOf: map[string]string{}}
 	var documents []lifecycle.Document
 	seen := map[string]string{}
 	for i, file := range files {
@@ -111,27 +104,8 @@ func readText(policy *guard.Policy, path string, limit int) (text, real string, 
 		return "", "", err
 	}
 	defer file.Close()
-	text, err = Decode(file, limit)
+	text, err = fsutil.ReadText(file, limit)
 	return text, file.Name(), err
-}
-
-// Decode reads up to limit bytes of text: UTF-8, or UTF-16 with a byte-order mark.
-func Decode(r io.Reader, limit int) (string, error) {
-	content, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if err != nil {
-		return "", err
-	}
-	if len(content) > limit {
-		return "", fmt.Errorf("it is larger than %d KiB", limit>>10)
-	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil || !utf8.Valid(content) {
-		return "", errors.New("it is not UTF-8 text; save it as UTF-8")
-	}
-	if slices.Contains(content, 0) {
-		return "", errors.New("it holds a NUL byte; save it as UTF-8 text")
-	}
-	return string(content), nil
 }
 
 // cause says printably, without the path, why a file could not be read.

@@ -1,0 +1,55 @@
+package launcher
+
+import (
+	"context"
+	"os"
+
+	"ackit/launcher/control"
+	"ackit/launcher/eventlog"
+	"ackit/launcher/task"
+)
+
+// startTasks also restores the markers that a task of a killed launcher had deleted.
+func (s *session) startTasks() {
+	s.tasks = &task.Runner{
+		Policy: s.policy(), Mode: s.plan.Mode, Environ: os.Environ(), Warn: s.warn, Log: s.logText,
+		Hold: func(dirs []string) { s.sandbox.Hold(dirs) },
+	}
+	for _, note := range s.tasks.Recover() {
+		s.warn(note)
+	}
+}
+
+func (s *session) runTask(ctx context.Context, caller control.Caller, query control.TaskQuery) (control.TaskResult, error) {
+	query.Strict = query.Strict || s.options.Strict
+	return s.tasks.Run(ctx, query, caller.Progress)
+}
+
+func (c TaskCaller) runAlone(ctx context.Context, query control.TaskQuery, progress func(string)) (result control.TaskResult, err error) {
+	if c.Policy == nil {
+		if c.Policy, err = c.Config.Policy(); err != nil {
+			return result, err
+		}
+	}
+	if err := hideFromCommand(); err != nil {
+		return result, err
+	}
+	return c.runner().Run(ctx, query, progress)
+}
+
+// RecoverMarkers does outside a session what startTasks does for a launch. It needs c.Policy.
+func (c TaskCaller) RecoverMarkers(ctx context.Context) {
+	if !control.HasLauncher(ctx) {
+		for _, note := range c.runner().Recover() {
+			c.Warn(note)
+		}
+	}
+}
+
+func (c TaskCaller) runner() *task.Runner {
+	log := eventlog.For(os.Environ(), c.Policy.Workspace)
+	return &task.Runner{
+		Policy: c.Policy, Mode: c.Mode, Environ: os.Environ(), Warn: c.Warn,
+		Log: func(text string) { log.Add(eventlog.NoticeEntry(text)) },
+	}
+}

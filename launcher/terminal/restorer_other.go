@@ -1,0 +1,6 @@
+//go:build !linux
+
+package terminal
+
+// RunStage does nothing: only Linux has sessions.
+func RunStage() {}
