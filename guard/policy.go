@@ -207,9 +207,6 @@ func (p *Policy) WithControlFiles(why string, paths ...string) *Policy {
 	})
 }
 
-// Protect makes path a control file. Call it before the policy is shared or given to a sandbox.
-func (p *Policy) Protect(path, why string) { *p = *p.WithControlFiles(why, path) }
-
 // Task returns the task of that name, or an error that lists the known ones.
 func (p *Policy) Task(name string) (Task, error) {
 	var names []string

@@ -115,7 +115,7 @@ func (s *session) startSandbox(tty *terminal.Terminal) (*sandbox.Session, error)
 	if err != nil {
 		return nil, err
 	}
-	command := sandbox.Command{Path: path, Args: s.command, Env: s.environ, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	command := sandbox.Command{Path: path, Args: s.command, Env: s.environ, Handlers: s.handlers, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if tty != nil {
 		command.Terminal, command.Stdin, command.Stdout, command.Stderr = tty.Slave, tty.Stdio[0], tty.Stdio[1], tty.Stdio[2]
 		tty.Typed = func(line terminal.Line) { s.lifecycle.Typed(line.Text, line.Exact) }

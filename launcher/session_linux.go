@@ -16,6 +16,7 @@ import (
 	"ackit/launcher/task"
 	lifecycle "ackit/lifecycle/session"
 	"ackit/sandbox"
+	"ackit/sandbox/callout"
 )
 
 // A session is the launcher's state for one launch. [Run] fills it in, from top to bottom.
@@ -32,7 +33,9 @@ type session struct {
 
 	lifecycle *lifecycle.Manager
 	tasks     *task.Runner
-	sandbox   *sandbox.Session // nil until the command has started
+	// handlers answer the call-outs of the session's sandboxes, in this order.
+	handlers []callout.Handler
+	sandbox  *sandbox.Session // nil until the command has started
 
 	hookMemory hooks.Memory
 	refusals   refusals

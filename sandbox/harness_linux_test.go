@@ -10,12 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/internal/asuser"
 	"ackit/sandbox/callout"
 )
 
@@ -236,19 +236,5 @@ func errorOf[T any](_ T, err error) error { return err }
 
 // TestAsOrdinaryUser repeats the other tests without root's privileges.
 func TestAsOrdinaryUser(t *testing.T) {
-	if os.Getuid() != 0 {
-		t.Skip("the other tests already run as an ordinary user")
-	}
-	const user = 54321
-	dir, err := os.MkdirTemp("", "ackit-user")
-	must(t, err)
-	defer os.RemoveAll(dir)
-	self, err := os.ReadFile("/proc/self/exe")
-	must(t, err, os.WriteFile(dir+"/sandbox.test", self, 0o755), os.Chown(dir, user, user))
-	cmd := exec.Command(dir+"/sandbox.test", "-modes="+*expectedModes, fmt.Sprint("-test.short=", testing.Short()))
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "PATH=/usr/bin:/bin", "CI=" + os.Getenv("CI")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, out)
-	}
+	asuser.Rerun(t, 54321, []string{"PATH=/usr/bin:/bin"}, "-modes="+*expectedModes, fmt.Sprint("-test.short=", testing.Short()))
 }
