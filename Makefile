@@ -29,7 +29,7 @@ test-work:
 
 # Installs the pinned agents, and runs them offline against a scripted model.
 test-hosts:
-	go test -tags hosts -timeout 20m -parallel 4 ./integrations
+	go test -tags hosts -timeout 20m -parallel 4 ./integrations/hosts
 
 # As root: a container, Debian's kernels under emulation, and the packages.
 test-platforms:
@@ -45,7 +45,7 @@ bench: build
 	go build -o bin/bench ./cmd/bench
 	bin/bench
 	go test ./lifecycle/gateway -run '^$$' -bench Gateway
-	go test -tags hosts ./integrations -run '^$$' -bench Session -benchtime 3x
+	go test -tags hosts ./integrations/hosts -run '^$$' -bench Session -benchtime 3x
 
 lint:
 	go vet -tags hosts,platforms,dist,work ./...

@@ -5,13 +5,13 @@ import "strings"
 // WiredFlag tells `ackit hook` that a launch registered it, and not `ackit install`.
 const WiredFlag = "--wired"
 
-// hookCommand is the shell command that this launch registers for one of the host's events.
-func (l *Launch) hookCommand(event string) string {
+// HookCommand is the shell command that this launch registers for one of the host's events.
+func (l *Launch) HookCommand(event string) string {
 	return shellWords(l.Ackit, "hook", l.Host.Name, event, WiredFlag)
 }
 
-// installedCommand returns the lasting hook command for each of a host's events.
-func installedCommand(ackit, host string) func(event string) string {
+// InstalledCommand returns the command that `ackit install` registers for each of a host's events.
+func InstalledCommand(ackit, host string) func(event string) string {
 	return func(event string) string { return shellWords(ackit, "hook", host, event) }
 }
 

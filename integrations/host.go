@@ -1,16 +1,14 @@
-// Package integrations knows the coding agents that ackit works with: where each keeps its state,
-// how to wire its hooks for one launch, and the dialect that those hooks speak.
-//
-// Each host is one file that registers a [Host]. Hooks only explain; nothing here enforces.
+// Package integrations defines what ackit needs to know about a coding agent: a [Host], one
+// [Launch] of it, and the [Event] that its hooks report. Package hosts describes each agent.
 package integrations
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
+	"bytes"
+	"path/filepath"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/guard/toolcall"
 )
 
 // A Host is a coding agent.
@@ -20,20 +18,31 @@ type Host struct {
 	Aliases []string
 	// Title is the product's name.
 	Title string
-
-	// Agent is what the policy must know; its Name is filled in. Paths beneath ~/.config, ~/.cache,
-	// ~/.local/share and ~/.local/state also hold where the XDG variables move them.
-	Agent guard.Agent
-	// Moves are the host's own variables that relocate some of those paths.
-	Moves []Move
 	// Packages are its npm or PyPI names, by which it is recognised behind npx or a symlink.
 	Packages []string
-	// Chores are its subcommands that start no agent, such as "login".
-	Chores []string
-	// Probes are globs for what it tries to write at every start, and does without.
+	// Utilities are its subcommands that start no agent, such as "login".
+	Utilities []string
+
+	// Agent is what the policy must know. Paths beneath ~/.config, ~/.cache, ~/.local/share and
+	// ~/.local/state also apply where the XDG variables move them.
+	Agent guard.Agent
+	// Moves maps each of the host's own variables to the directory that it relocates, as Agent
+	// spells it but with no final slash.
+	Moves map[string]string
+	// Adapt, if set, adjusts Agent to a command line. The launch has no policy yet.
+	Adapt func(*Launch, *guard.Agent)
+	// Probes are globs for what it tries to write at every start, and works without.
 	Probes []string
 
-	// The steps that shape a launch, in this order. Any may be nil.
+	// Tools lists the tools whose names differ from Claude Code's.
+	Tools toolcall.Names
+	// OwnInstructions is a file in the workspace's root that it loads besides, or in place of, AGENTS.md.
+	OwnInstructions string
+	// ResumeFlags and ResumeCommands return to an earlier conversation, besides the usual
+	// --continue, --resume and /resume.
+	ResumeFlags, ResumeCommands []string
+
+	// The steps of a launch, in this order. Any may be nil.
 
 	// Confine always runs: it switches off shared daemons and the host's own sandbox.
 	Confine func(*Launch) error
@@ -43,30 +52,34 @@ type Host struct {
 	Strict func(*Launch) error
 	// Route points the host at [Launch.Gateway]. Its error tells the user why it can't be.
 	Route func(*Launch) error
-	// Instruct adds a file to the standing instructions of a host that has no hook for the prompt.
-	Instruct func(l *Launch, path string) error
 	// AddDiscard declares /context-discard to a host that passes no unknown command to its prompt hook.
 	AddDiscard func(*Launch) error
+	// Instruct adds a file to the standing instructions of a host that has no hook for the prompt.
+	Instruct func(l *Launch, path string) error
 
 	// Dialect is nil for a host without hooks.
 	Dialect *Dialect
-	Lasting Lasting
+	Install Installation
 	Support Support
 }
 
-// A Move says that when Variable is set, its value stands for the directory From.
-type Move struct {
-	Variable string
-	From     string // as Agent's paths spell it, without a final slash
-}
-
-// Lasting says where `ackit install` puts things.
-type Lasting struct {
+// An Installation says where `ackit install` puts things.
+type Installation struct {
 	Hooks []HookFile
 	// Skills is the directory of skills, and Instructions the file that the host reads at start.
 	Skills, Instructions Place
-	// Remaining is what the user must still do before installed hooks run, if anything.
-	Remaining string
+	// InstructionsFallback is the user's file that the host reads if Instructions.User is missing.
+	InstructionsFallback string
+	// Switch is set if a setting turns all of the host's hooks on and off.
+	Switch *HookSwitch
+	// NextStep is what the user must still do before installed hooks run, if anything.
+	NextStep string
+}
+
+// A HookSwitch is a boolean in a table of a TOML file. Installing renames OldKey to Key.
+type HookSwitch struct {
+	Place
+	Table, Key, OldKey string
 }
 
 // A Place is a path in each scope that has one.
@@ -75,7 +88,7 @@ type Place struct {
 	User    string // starts with "~/"; see [Host.Locate]
 }
 
-// A HookFile is a file through which a host loads lasting hooks.
+// A HookFile is a file through which a host loads installed hooks.
 type HookFile struct {
 	Place
 	Format Format
@@ -118,33 +131,19 @@ const (
 	SubagentsNone    Coverage = "has none"
 )
 
-var hosts []*Host
-
-// register adds a host. Each host's file calls it from init.
-func register(host *Host) {
-	host.Agent.Name = host.Name
-	at, _ := slices.BinarySearchFunc(hosts, host, func(a, b *Host) int { return cmp.Compare(a.Name, b.Name) })
-	hosts = slices.Insert(hosts, at, host)
-}
-
-// Hosts returns every known host, sorted by name.
-func Hosts() []*Host { return slices.Clone(hosts) }
-
-// Names returns the names of [Hosts].
-func Names() []string {
-	names := make([]string, len(hosts))
-	for i, host := range hosts {
-		names[i] = host.Name
-	}
-	return names
-}
-
-// Lookup returns the host of that name, or an error that lists the known ones.
-func Lookup(name string) (*Host, error) {
-	for _, host := range hosts {
-		if host.Name == name || slices.Contains(host.Aliases, name) {
-			return host, nil
+// Installed reports whether ackit's hooks for the host are in the workspace or in the
+// user's own configuration.
+func (h *Host) Installed(workspace string, environ []string) bool {
+	for _, file := range h.Install.Hooks {
+		if file.Project != "" && h.hasHooks(file, filepath.Join(workspace, file.Project)) ||
+			file.User != "" && h.hasHooks(file, h.Locate(file.User, environ)) {
+			return true
 		}
 	}
-	return nil, fmt.Errorf("unknown host %.40q; the hosts are %s", name, strings.Join(Names(), ", "))
+	return false
+}
+
+func (h *Host) hasHooks(file HookFile, path string) bool {
+	content, err := fsutil.ReadFile(path, maxConfigBytes)
+	return err == nil && (file.Owned || bytes.Contains(content, []byte(" hook "+h.Name+" ")))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // A Launch is one start of a host. [Launch.Prepare] lets the host's steps change it.
@@ -33,8 +34,8 @@ type Launch struct {
 	// HasBlocks is set if the workspace declares context blocks.
 	HasBlocks bool
 
-	// Chore is set by Prepare if the host is only to print its help, log in or the like.
-	Chore bool
+	// Utility is set by Prepare if the host is only to print its help, log in or the like.
+	Utility bool
 	// Wired is set by Prepare if the hooks will be loaded.
 	Wired bool
 	// Notices are lines to show the user before the host starts.
@@ -46,17 +47,17 @@ type Launch struct {
 	atExit      []func() error
 }
 
-// Wire wraps one of these when the launch can go ahead, but without per-launch hooks.
+// [Host.Wire] wraps one of these when the launch can go ahead, but without per-launch hooks.
 var (
-	errNotWired = errors.New("its hooks can't be added for one launch")
-	errHooksOff = errors.New("switches its hooks off") // installed ones too
+	ErrNotWired = errors.New("its hooks can't be added for one launch")
+	ErrHooksOff = errors.New("switches its hooks off") // installed ones too
 )
 
 // Prepare runs the host's steps.
 func (l *Launch) Prepare() error {
 	host := l.Host
 	l.Args, l.Env = slices.Clone(l.Args), slices.Clone(l.Env)
-	l.Chore = l.hasFlag("--help", "-h", "--version", "-v", "-V") || l.runsChore()
+	l.Utility = l.HasFlag("--help", "-h", "--version", "-v", "-V") || l.RunsUtility()
 	if l.Strict && (host.Strict == nil || len(l.Program) == 0) {
 		return fmt.Errorf("--strict can't be held on %s, because ackit has no way to take away its own tools; run without --strict", host.Title)
 	}
@@ -85,22 +86,23 @@ func (l *Launch) Prepare() error {
 }
 
 func (l *Launch) wire() error {
-	err := errNotWired
+	err := ErrNotWired
 	if l.Host.Wire != nil {
 		l.argsChanged = false
-		if err = l.Host.Wire(l); err == nil && l.argsChanged && len(l.Program) == 0 {
-			err = errNotWired
+		err = l.Host.Wire(l)
+		if err == nil && l.argsChanged && len(l.Program) == 0 {
+			err = ErrNotWired
 		}
 	}
 	l.Wired = err == nil
 	switch {
-	case l.Strict || !errors.Is(err, errNotWired) && !errors.Is(err, errHooksOff):
+	case l.Strict || !errors.Is(err, ErrNotWired) && !errors.Is(err, ErrHooksOff):
 		return err
-	case errors.Is(err, errHooksOff):
+	case errors.Is(err, ErrHooksOff):
 		l.Hooks = false
-		l.notify("%s is confined, but %v, so not every refusal is explained", l.Host.Title, err)
-	case !l.Chore && !l.Host.Installed(l.Policy.Workspace, l.Env):
-		l.notify("%s is confined, but %v; to have refusals explained, run `ackit install %s`", l.Host.Title, err, l.Host.Name)
+		l.Notify("%s is confined, but %v, so not every refusal is explained", l.Host.Title, err)
+	case !l.Utility && !l.Host.Installed(l.Policy.Workspace, l.Env):
+		l.Notify("%s is confined, but %v; to have refusals explained, run `ackit install %s`", l.Host.Title, err, l.Host.Name)
 	}
 	return nil
 }
@@ -117,7 +119,10 @@ func (l *Launch) Command() []string {
 	return slices.Concat(l.Program, l.Args)
 }
 
-// Finish tidies up after the host, once its session has ended.
+// AtExit adds a step to [Launch.Finish].
+func (l *Launch) AtExit(step func() error) { l.atExit = append(l.atExit, step) }
+
+// Finish cleans up after the host, once its session has ended.
 func (l *Launch) Finish() (err error) {
 	for _, step := range l.atExit {
 		err = errors.Join(err, step())
@@ -125,7 +130,42 @@ func (l *Launch) Finish() (err error) {
 	return err
 }
 
-// notify adds a line for the user.
-func (l *Launch) notify(format string, args ...any) {
+// Notify adds a line for the user.
+func (l *Launch) Notify(format string, args ...any) {
 	l.Notices = append(l.Notices, fmt.Sprintf(format, args...))
+}
+
+// route runs the host's Route step. A host that can't be routed still starts.
+func (l *Launch) route() {
+	switch host := l.Host; {
+	case host.Support.History && l.Hooks:
+		l.Notify("%s needs no gateway: ackit's plugin applies the whole context lifecycle", host.Title)
+	case host.Route == nil:
+		l.Notify("%s can't be routed through the gateway, so its requests go out unchanged", host.Title)
+	default:
+		if err := host.Route(l); err != nil {
+			l.Notify("%s can't be routed through the gateway, so its requests go out unchanged: %s", host.Title, fsutil.Printable(err.Error()))
+		}
+	}
+}
+
+// addContext gives a host what its hooks alone can't do for the context lifecycle.
+func (l *Launch) addContext() error {
+	if l.Wired && l.HasBlocks && l.Host.AddDiscard != nil {
+		if err := l.Host.AddDiscard(l); err != nil {
+			return err
+		}
+	}
+	if !l.Hooks || l.Context == nil || l.Host.Instruct == nil {
+		return nil
+	}
+	text, err := l.Context()
+	if err != nil || text == "" {
+		return err
+	}
+	path, err := l.WriteFile("context.md", []byte(text+"\n"))
+	if err != nil {
+		return err
+	}
+	return l.Host.Instruct(l, path)
 }

@@ -8,59 +8,61 @@ import (
 // How a host's steps read and change the arguments and the environment.
 
 // Getenv returns a variable of the launch's environment.
-func (l *Launch) Getenv(name string) string { return getenv(l.Env, name) }
+func (l *Launch) Getenv(name string) string { return Getenv(l.Env, name) }
 
 // Setenv sets a variable of the launch's environment.
 func (l *Launch) Setenv(name, value string) {
-	l.unsetenv(name)
+	l.Unsetenv(name)
 	l.Env = append(l.Env, name+"="+value)
 }
 
-// unsetenv removes a variable from the launch's environment.
-func (l *Launch) unsetenv(name string) {
+// Unsetenv removes a variable from the launch's environment.
+func (l *Launch) Unsetenv(name string) {
 	l.Env = slices.DeleteFunc(l.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 }
 
-// insertArgs puts arguments before Args[at].
-func (l *Launch) insertArgs(at int, args ...string) {
-	l.Args, l.argsChanged = slices.Insert(l.Args, at, args...), true
+// InsertArgs puts arguments before Args[at].
+func (l *Launch) InsertArgs(at int, args ...string) {
+	l.Args = slices.Insert(l.Args, at, args...)
+	l.argsChanged = true
 }
 
-// prependArgs puts arguments before the user's own.
-func (l *Launch) prependArgs(args ...string) { l.insertArgs(0, args...) }
+// PrependArgs puts arguments before the user's own.
+func (l *Launch) PrependArgs(args ...string) { l.InsertArgs(0, args...) }
 
-// appendArgs puts arguments after the user's own, but before any "--".
-func (l *Launch) appendArgs(args ...string) { l.insertArgs(len(l.flags()), args...) }
+// AppendArgs puts arguments after the user's own, but before any "--".
+func (l *Launch) AppendArgs(args ...string) { l.InsertArgs(len(l.Flags()), args...) }
 
-func (l *Launch) flags() []string {
+// Flags returns the arguments before any "--".
+func (l *Launch) Flags() []string {
 	if end := slices.Index(l.Args, "--"); end >= 0 {
 		return l.Args[:end]
 	}
 	return l.Args
 }
 
-// hasFlag reports whether the user gave one of these flags, with or without "=value".
-func (l *Launch) hasFlag(names ...string) bool {
-	return slices.ContainsFunc(l.flags(), func(arg string) bool {
+// HasFlag reports whether the user gave one of these flags, with or without "=value".
+func (l *Launch) HasFlag(names ...string) bool {
+	return slices.ContainsFunc(l.Flags(), func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
 		return slices.Contains(names, name)
 	})
 }
 
-// flagValues returns the values given to a flag that takes one, under any of its names.
-func (l *Launch) flagValues(names ...string) []string {
+// FlagValues returns the values given to a flag that takes one, under any of its names.
+func (l *Launch) FlagValues(names ...string) []string {
 	values, _ := l.splitFlag(names)
 	return values
 }
 
-// takeFlag is flagValues, but also removes the flag.
-func (l *Launch) takeFlag(names ...string) (values []string) {
+// TakeFlag is FlagValues, but also removes the flag.
+func (l *Launch) TakeFlag(names ...string) (values []string) {
 	values, l.Args = l.splitFlag(names)
 	return values
 }
 
 func (l *Launch) splitFlag(names []string) (values, others []string) {
-	flags := l.flags()
+	flags := l.Flags()
 	for i := 0; i < len(flags); i++ {
 		switch name, value, joined := strings.Cut(flags[i], "="); {
 		case slices.Contains(names, name) && joined:
@@ -75,7 +77,7 @@ func (l *Launch) splitFlag(names []string) (values, others []string) {
 	return values, append(others, l.Args[len(flags):]...)
 }
 
-// runsChore reports whether the first argument is one of [Host.Chores].
-func (l *Launch) runsChore() bool {
-	return len(l.Args) > 0 && slices.Contains(l.Host.Chores, l.Args[0])
+// RunsUtility reports whether the first argument is one of [Host.Utilities].
+func (l *Launch) RunsUtility() bool {
+	return len(l.Args) > 0 && slices.Contains(l.Host.Utilities, l.Args[0])
 }

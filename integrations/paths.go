@@ -10,25 +10,21 @@ import (
 	"ackit/guard"
 )
 
-var xdgMoves = []Move{
-	{"XDG_CONFIG_HOME", "~/.config"},
-	{"XDG_CACHE_HOME", "~/.cache"},
-	{"XDG_DATA_HOME", "~/.local/share"},
-	{"XDG_STATE_HOME", "~/.local/state"},
+var xdgMoves = map[string]string{
+	"XDG_CONFIG_HOME": "~/.config",
+	"XDG_CACHE_HOME":  "~/.cache",
+	"XDG_DATA_HOME":   "~/.local/share",
+	"XDG_STATE_HOME":  "~/.local/state",
 }
 
-// Agents describes every host for [guard.Options], with its paths where environ puts them.
-func Agents(environ []string, launched ...*Host) []guard.Agent {
-	agents := make([]guard.Agent, len(hosts))
-	for i, host := range hosts {
-		agent := host.Agent
-		agent.Launched = slices.Contains(launched, host)
-		for _, paths := range []*[]string{&agent.State, &agent.Control, &agent.Watched, &agent.Code, &agent.Logins, &agent.Daemons} {
-			*paths = host.withMoved(*paths, environ)
-		}
-		agents[i] = agent
+// AgentIn returns [Host.Agent] with its name, and with its paths where environ puts them.
+func (h *Host) AgentIn(environ []string) guard.Agent {
+	agent := h.Agent
+	agent.Name = h.Name
+	for _, paths := range []*[]string{&agent.State, &agent.Control, &agent.Watched, &agent.Code, &agent.Logins, &agent.Daemons} {
+		*paths = h.withMoved(*paths, environ)
 	}
-	return agents
+	return agent
 }
 
 // withMoved keeps the usual paths too, since a later launch may not have the variable.
@@ -42,17 +38,20 @@ func (h *Host) withMoved(paths, environ []string) []string {
 	return all
 }
 
-func (h *Host) moved(path string, environ []string) (string, bool) {
-	for _, moves := range [][]Move{h.Moves, xdgMoves} {
-		for _, move := range moves {
-			if rest, ok := strings.CutPrefix(path, move.From); ok && (rest == "" || rest[0] == '/') {
-				if dir := getenv(environ, move.Variable); filepath.IsAbs(dir) {
-					return filepath.Clean(dir) + rest, true
-				}
+// moved applies the variable that moves the innermost directory around path, the host's own first.
+func (h *Host) moved(path string, environ []string) (moved string, ok bool) {
+	innermost := ""
+	for _, moves := range []map[string]string{h.Moves, xdgMoves} {
+		for variable, from := range moves {
+			if len(from) <= len(innermost) || !guard.Within(path, from) {
+				continue
+			}
+			if dir := Getenv(environ, variable); filepath.IsAbs(dir) {
+				innermost, moved = from, filepath.Clean(dir)+path[len(from):]
 			}
 		}
 	}
-	return "", false
+	return moved, moved != ""
 }
 
 // Locate returns where the host looks for a path that starts with "~/", given its environment.
@@ -65,19 +64,19 @@ func (h *Host) Locate(path string, environ []string) string {
 	if !ok {
 		return path
 	}
-	if home := getenv(environ, "HOME"); home != "" {
+	if home := Getenv(environ, "HOME"); home != "" {
 		return filepath.Join(home, rest)
 	}
 	return ""
 }
 
-// IsProbe reports whether a refused access is one that the host tries unasked, and does without.
+// IsProbe reports whether a refused access is one that the host tries at every start, and works without.
 func (h *Host) IsProbe(decision guard.Decision, environ []string) bool {
 	path := decision.Path
 	if decision.Op != guard.Write { // each interface asks tmux what the terminal can do
-		return decision.Op == guard.Connect && strings.HasPrefix(getenv(environ, "TMUX"), path+",")
+		return decision.Op == guard.Connect && strings.HasPrefix(Getenv(environ, "TMUX"), path+",")
 	}
-	if home := getenv(environ, "HOME"); guard.Within(path, home) && slices.ContainsFunc(h.Probes, matches("~"+path[len(home):])) {
+	if home := Getenv(environ, "HOME"); guard.Within(path, home) && slices.ContainsFunc(h.Probes, matches("~"+path[len(home):])) {
 		return true
 	}
 	return slices.ContainsFunc(h.withMoved(h.Probes, environ), matches(path))
@@ -87,7 +86,8 @@ func matches(path string) func(glob string) bool {
 	return func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) }
 }
 
-func getenv(environ []string, name string) string {
+// Getenv returns the value of a variable in environ.
+func Getenv(environ []string, name string) string {
 	for _, entry := range slices.Backward(environ) {
 		if key, value, _ := strings.Cut(entry, "="); key == name {
 			return value

@@ -31,10 +31,11 @@ var npmValueFlags = []string{"-p", "--package", "--prefix", "--registry", "--cac
 
 // Recognise returns the host that a command line starts, or nil, and the index at which the host's
 // own arguments begin. It sees through paths, symlinks and runners such as npx. It runs nothing.
-func Recognise(command []string) (host *Host, args int) {
+func Recognise(hosts []*Host, command []string) (host *Host, args int) {
 	for at := 0; at < len(command); at = operand(command, at) {
-		if host := identify(command[at]); host != nil {
-			if at++; awaitsDashes(command[:at]) && at < len(command) && command[at] == "--" {
+		if host := identify(hosts, command[at]); host != nil {
+			at++
+			if awaitsDashes(command[:at]) && at < len(command) && command[at] == "--" {
 				at++
 			}
 			return host, at
@@ -67,7 +68,7 @@ func operand(command []string, at int) int {
 }
 
 // identify goes by the package that the program lies in before its name, since forks share names.
-func identify(word string) *Host {
+func identify(hosts []*Host, word string) *Host {
 	resolved := word
 	if path, err := exec.LookPath(word); err == nil {
 		resolved = path
@@ -77,7 +78,7 @@ func identify(word string) *Host {
 	}
 	name := withoutVersion(word)
 	for _, matches := range []func(*Host) bool{
-		func(h *Host) bool { return slices.ContainsFunc(h.Packages, holds(resolved)) },
+		func(h *Host) bool { return slices.ContainsFunc(h.Packages, inPackage(resolved)) },
 		func(h *Host) bool { return slices.Contains(h.Packages, name) },
 		func(h *Host) bool { // uv and pipx keep a tool in PACKAGE/bin
 			return slices.Contains(h.Packages, filepath.Base(filepath.Dir(filepath.Dir(resolved)))) && slices.Contains(h.Agent.Programs, filepath.Base(resolved))
@@ -92,9 +93,9 @@ func identify(word string) *Host {
 	return nil
 }
 
-// holds reports whether the innermost npm package around path is the given one, or its build for
+// inPackage reports whether the innermost npm package around path is the given one, or its build for
 // a platform.
-func holds(path string) func(string) bool {
+func inPackage(path string) func(string) bool {
 	const modules = "/node_modules/"
 	at := strings.LastIndex("/"+path, modules)
 	return func(pkg string) bool {

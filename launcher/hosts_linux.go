@@ -29,7 +29,7 @@ func (s *session) startLifecycle(sources *manager.Sources) {
 	for _, host := range s.hosts {
 		host.HasBlocks = len(sources.Blocks) > 0
 		host.Context = func() (string, error) {
-			return s.lifecycle.Instruct(host.Host.Name, host.Host.Lasting.Instructions.Project)
+			return s.lifecycle.Instruct(host.Host.Name, host.Host.Install.Instructions.Project)
 		}
 	}
 }
@@ -83,7 +83,7 @@ func (s *session) reportSilentHooks() {
 	}
 	agent := s.hosts[0]
 	expected := agent.Wired || agent.Hooks && agent.Host.Installed(s.policy().Workspace, s.environ)
-	if !expected || len(agent.Program) == 0 || agent.Chore || s.hookMemory.Fired(agent.Host.Name, agent.Wired) {
+	if !expected || len(agent.Program) == 0 || agent.Utility || s.hookMemory.Fired(agent.Host.Name, agent.Wired) {
 		return
 	}
 	text := fmt.Sprintf("%s's hooks never fired. It was confined all the same; if it ran tools, update it, or see whether its settings switch hooks off", agent.Host.Title)

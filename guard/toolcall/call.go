@@ -18,6 +18,8 @@ type Call struct {
 	Input json.RawMessage `json:"tool_input,omitempty"`
 	// Dir is the absolute directory that relative paths start from.
 	Dir string `json:"cwd"`
+	// Names say what the host's tools do.
+	Names Names `json:"-"`
 }
 
 // A Verdict is a veto or, as the zero value, no opinion. It never approves.

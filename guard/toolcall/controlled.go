@@ -16,10 +16,10 @@ func (c Call) Controlled() string {
 // AsNative restates a call of a controlled file tool as one of a host's own, so that whatever
 // watches those sees it too. Its paths start from the workspace. Other calls stay as they are.
 func (c Call) AsNative(workspace string) Call {
-	native, found := map[string]kind{
-		"context_read": kindRead, "context_grep": kindGrep, "context_find": kindGlob, "context_list": kindList,
-		"context_create": kindWrite, "context_overwrite": kindWrite,
-		"context_edit": kindEdit, "context_delete": kindEdit, "context_move": kindEdit,
+	native, found := map[string]Kind{
+		"context_read": Read, "context_grep": Grep, "context_find": Glob, "context_list": List,
+		"context_create": Write, "context_overwrite": Write,
+		"context_edit": Edit, "context_delete": Edit, "context_move": Edit,
 	}[c.Controlled()]
 	if found {
 		c.Tool, c.Dir = string(native), workspace

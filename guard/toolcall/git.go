@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // git vetoes the commands that print a guarded file from history, which the
@@ -66,7 +67,7 @@ func (s *shell) gitOperands(o options, args []field) {
 // topLevel is the directory that the path in REV:path starts from.
 func (s *shell) topLevel() string {
 	for dir := s.dir; dir != "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if dir == s.Policy.Workspace && s.Policy.Repository == nil || exists(filepath.Join(dir, ".git")) {
+		if dir == s.Policy.Workspace && s.Policy.Repository == nil || fsutil.Exists(filepath.Join(dir, ".git")) {
 			return dir
 		}
 	}

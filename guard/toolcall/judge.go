@@ -2,14 +2,13 @@ package toolcall
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"ackit/guard"
 	"ackit/guard/fsutil"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // maxSteps bounds the paths, words and directory entries looked at for one
@@ -29,15 +28,15 @@ type Judge struct {
 
 // Check judges one call. It reads no file's content and runs nothing.
 func (j Judge) Check(call Call) Verdict {
-	h := &hearing{Judge: j, tool: fsutil.Printable(call.Tool)}
+	e := &evaluation{Judge: j, tool: fsutil.Printable(call.Tool)}
 	for _, a := range call.actions() {
-		h.action(a)
+		e.action(a)
 	}
-	return h.verdict
+	return e.verdict
 }
 
-// A hearing is the judging of one call. The first veto stands.
-type hearing struct {
+// An evaluation judges one call. The first veto stands.
+type evaluation struct {
 	Judge
 	tool    string
 	steps   int
@@ -45,54 +44,44 @@ type hearing struct {
 }
 
 // step reports whether to go on.
-func (h *hearing) step() bool {
-	h.steps++
-	return !h.verdict.Denied && h.steps <= maxSteps
+func (e *evaluation) step() bool {
+	e.steps++
+	return !e.verdict.Denied && e.steps <= maxSteps
 }
 
-func (h *hearing) action(a action) {
+func (e *evaluation) action(a action) {
 	switch a.kind {
-	case kindRead, kindList:
-		h.access(guard.Read, h.toolPath(a.path))
-	case kindWrite, kindEdit:
-		h.access(guard.Write, h.toolPath(a.path))
-	case kindGlob:
-		h.search(h.toolPath(a.path), a.pattern)
-	case kindGrep:
+	case Read, List:
+		e.access(guard.Read, e.toolPath(a.path))
+	case Write, Edit:
+		e.access(guard.Write, e.toolPath(a.path))
+	case Glob:
+		e.search(e.toolPath(a.path), a.pattern)
+	case Grep:
 		var only string
 		if len(a.includes) == 1 {
 			only = a.includes[0]
 		}
-		h.search(h.toolPath(a.path), only)
-	case kindShell:
-		h.shell(h.toolPath(a.dir), a.command)
+		e.search(e.toolPath(a.path), only)
+	case Shell:
+		e.shell(e.toolPath(a.dir), a.command)
 	}
 }
 
 // toolPath spells a path as the tool will open it.
-func (h *hearing) toolPath(path string) string {
+func (e *evaluation) toolPath(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
-		return h.Policy.Home + path[1:]
-	}
-	// Pi drops the "@" of a file mention after the hook has seen it.
-	if before, after, found := strings.Cut(path, "/@"); found {
-		switch name, _, _ := strings.Cut(after, "/"); {
-		case exists(before + "/@" + name):
-		case name == "":
-			return after
-		case exists(before + "/" + name):
-			return before + "/" + after
-		}
+		return e.Policy.Home + path[1:]
 	}
 	return path
 }
 
 // refusal returns the decision against an access, if there is one.
-func (h *hearing) refusal(op guard.Op, path string) (guard.Decision, bool) {
-	if !filepath.IsAbs(path) || isPerProcess(path) || len(filepath.Clean(path)) > maxPathBytes || !h.step() {
+func (e *evaluation) refusal(op guard.Op, path string) (guard.Decision, bool) {
+	if !filepath.IsAbs(path) || isPerProcess(path) || len(filepath.Clean(path)) > maxPathBytes || !e.step() {
 		return guard.Decision{}, false
 	}
-	decision := h.Policy.Check(op, path)
+	decision := e.Policy.Check(op, path)
 	return decision, !decision.Allowed && decision.Rule.Effect != guard.Unjudged
 }
 
@@ -102,43 +91,43 @@ func isPerProcess(path string) bool {
 	return guard.Within(path, "/proc") || guard.Within(path, "/dev") && !guard.Within(path, "/dev/shm")
 }
 
-func (h *hearing) access(op guard.Op, path string) {
-	if decision, refused := h.refusal(op, path); refused {
-		h.refuse(decision)
+func (e *evaluation) access(op guard.Op, path string) {
+	if decision, refused := e.refusal(op, path); refused {
+		e.refuse(decision)
 	}
 }
 
 // search judges a walk from root, or from the directory beneath it that glob starts with.
-func (h *hearing) search(root, glob string) {
-	if base, _ := doublestar.SplitPattern(glob); !strings.HasPrefix(glob, "!") && exists(h.toolPath(absolute(root, base))) {
-		root = h.toolPath(absolute(root, base))
+func (e *evaluation) search(root, glob string) {
+	if base, _ := doublestar.SplitPattern(glob); !strings.HasPrefix(glob, "!") && fsutil.Exists(e.toolPath(absolute(root, base))) {
+		root = e.toolPath(absolute(root, base))
 	}
-	h.access(guard.Read, root)
-	if h.Supervised || !filepath.IsAbs(root) || !h.step() {
+	e.access(guard.Read, root)
+	if e.Supervised || !filepath.IsAbs(root) || !e.step() {
 		return
 	}
-	rule, reaches := h.Policy.GuardedBelow(root)
+	rule, reaches := e.Policy.GuardedBelow(root)
 	if !reaches {
 		return
 	}
 	where := fmt.Sprintf("ackit: searching %s is refused: it holds a path %s.",
-		h.Policy.Display(root), h.Policy.Reason(guard.Decision{Rule: rule}))
+		e.Policy.Display(root), e.Policy.Reason(guard.Decision{Rule: rule}))
 	const hint = "Do not retry as it is. Narrow the search to a directory or file that holds no guarded path."
-	h.veto("search "+ruleKey(rule), where+" "+hint, where, h.Policy.Guidance(rule), hint)
+	e.veto("search "+ruleKey(rule), where+" "+hint, where, e.Policy.Guidance(rule), hint)
 }
 
-func (h *hearing) refuse(decision guard.Decision) {
-	if h.verdict.Denied {
+func (e *evaluation) refuse(decision guard.Decision) {
+	if e.verdict.Denied {
 		return
 	}
 	verb := map[guard.Op]string{guard.Read: "reading", guard.Write: "changing"}[decision.Op]
-	brief := fmt.Sprintf("ackit: %s %s is refused, by the same rule as before. Do not retry.", verb, h.Policy.Display(decision.Path))
-	h.veto(ruleKey(decision.Rule), brief, h.Policy.Explain(decision))
-	h.verdict.Decision = &decision
+	brief := fmt.Sprintf("ackit: %s %s is refused, by the same rule as before. Do not retry.", verb, e.Policy.Display(decision.Path))
+	e.veto(ruleKey(decision.Rule), brief, e.Policy.Explain(decision))
+	e.verdict.Decision = &decision
 }
 
-func (h *hearing) veto(rule, brief string, lines ...string) {
-	if h.verdict.Denied {
+func (e *evaluation) veto(rule, brief string, lines ...string) {
+	if e.verdict.Denied {
 		return
 	}
 	var reason strings.Builder
@@ -147,15 +136,10 @@ func (h *hearing) veto(rule, brief string, lines ...string) {
 			reason.WriteString(line + "\n")
 		}
 	}
-	fmt.Fprintf(&reason, "This %s call was not run.", h.tool)
-	h.verdict = Verdict{Denied: true, Reason: reason.String(), Brief: brief, Rule: rule}
+	fmt.Fprintf(&reason, "This %s call was not run.", e.tool)
+	e.verdict = Verdict{Denied: true, Reason: reason.String(), Brief: brief, Rule: rule}
 }
 
 func ruleKey(rule guard.Rule) string {
 	return fmt.Sprintf("%s %s %s", rule.Effect, rule.Pattern(), rule.Where())
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

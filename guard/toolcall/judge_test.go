@@ -1,7 +1,8 @@
-package toolcall
+package toolcall_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"testing"
 
 	"ackit/guard"
+	"ackit/guard/toolcall"
+	"ackit/integrations/hosts"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/captured.golden")
@@ -60,14 +63,14 @@ func newPolicy(t testing.TB, bashMode string) *guard.Policy {
 	return policy
 }
 
-func bash(policy *guard.Policy, command string) Call {
+func bash(policy *guard.Policy, command string) toolcall.Call {
 	input, _ := json.Marshal(map[string]string{"command": command})
-	return Call{Tool: "Bash", Input: input, Dir: policy.Workspace}
+	return toolcall.Call{Tool: "Bash", Input: input, Dir: policy.Workspace}
 }
 
 // outcome is "allow", "veto", or "veto-alone" for a veto that a supervisor makes needless.
-func outcome(policy *guard.Policy, call Call) string {
-	alone, supervised := Judge{Policy: policy}.Check(call), Judge{Policy: policy, Supervised: true}.Check(call)
+func outcome(policy *guard.Policy, call toolcall.Call) string {
+	alone, supervised := toolcall.Judge{Policy: policy}.Check(call), toolcall.Judge{Policy: policy, Supervised: true}.Check(call)
 	switch {
 	case alone.Denied && supervised.Denied:
 		return "veto"
@@ -77,6 +80,16 @@ func outcome(policy *guard.Policy, call Call) string {
 		return "veto-only-when-supervised"
 	}
 	return "allow"
+}
+
+// namesOf takes a host's name, which may have a suffix such as "-v2".
+func namesOf(t testing.TB, name string) toolcall.Names {
+	name, _, _ = strings.Cut(name, "-")
+	host, err := hosts.Lookup(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return host.Tools
 }
 
 // testdata/captured.jsonl holds the calls that the real hosts sent to their hooks.
@@ -90,15 +103,20 @@ func TestCapturedCalls(t *testing.T) {
 	for line := range strings.Lines(strings.ReplaceAll(string(captured), `"/ws`, `"`+policy.Workspace)) {
 		var call struct {
 			Host string
-			Call
+			toolcall.Call
 		}
 		if err := json.Unmarshal([]byte(line), &call); err != nil {
 			t.Fatal(err)
 		}
+		call.Names = namesOf(t, call.Host)
 		fmt.Fprintf(&got, "%-16s %-24s %-10s", call.Host, call.Tool, outcome(policy, call.Call))
 		for _, normal := range call.Normalize() {
-			args := parseArguments(normal.Input)
-			what := strings.ReplaceAll(args.text("file_path", "path", "command"), policy.Workspace, "/ws")
+			var args struct {
+				File          string `json:"file_path"`
+				Path, Command string
+			}
+			_ = json.Unmarshal(normal.Input, &args) // other tools have other arguments
+			what := strings.ReplaceAll(cmp.Or(args.File, args.Path, args.Command), policy.Workspace, "/ws")
 			fmt.Fprintf(&got, " %s(%s)", normal.Tool, what)
 		}
 		got.WriteString("\n")
@@ -117,49 +135,51 @@ func TestCapturedCalls(t *testing.T) {
 func TestTools(t *testing.T) {
 	policy := newPolicy(t, "literal")
 	for _, test := range [][3]string{
-		{"veto", "view_file", `{"AbsolutePath": "generated/lib.txt"}`},
-		{"veto", "list_dir", `{"DirectoryPath": "generated/libs"}`},
-		{"allow", "list_dir", `{"DirectoryPath": "generated"}`},
-		{"veto", "run_command", `{"CommandLine": "cat lib.txt", "Cwd": "generated"}`},
-		{"veto", "run_command", `{"CommandLine": "ls", "Cwd": "generated/libs"}`},
-		{"veto", "write_to_file", `{"TargetFile": "docs/new.md", "CodeContent": "x"}`},
-		{"veto", "fs_read", `{"operations": [{"mode": "Line", "path": "src/a.txt"}, {"mode": "Image", "image_paths": ["build/a.png"]}]}`},
-		{"veto-alone", "fs_read", `{"operations": [{"mode": "Search", "path": ".", "pattern": "x"}]}`},
-		{"allow", "fs_read", `{"operations": [{"mode": "Directory", "path": "."}]}`},
-		{"veto", "fs_write", `{"command": "append", "path": "docs/api.md"}`},
-		{"allow", "str_replace_editor", `{"command": "view", "path": "docs/api.md"}`},
-		{"veto", "str_replace_editor", `{"command": "insert", "path": "docs/api.md"}`},
-		{"veto", "patch", `{"mode": "replace", "path": "docs/api.md", "old_string": "a", "new_string": "b"}`},
-		{"veto", "patch", `{"mode": "patch", "patch": "*** Begin Patch\r\n*** Delete File: .env\r\n*** End Patch"}`},
-		{"veto", "apply_patch", `"*** Begin Patch\n*** Update File: src/a.txt\n*** Move to: docs/a.txt\n*** End Patch"`},
-		{"allow", "apply_patch", `"*** Begin Patch\n*** Add File: src/b.txt\n+*** Add File: .env\n*** End Patch"`},
-		{"veto", "pre_run_command", `{"command_line": "cat .env"}`},
-		{"veto", "shell", `{"command": ["bash", "-lc", "cat .env"]}`},
-		{"veto", "run_commands", `{"commands": ["ls", {"command": "cat", "args": [".env"]}]}`},
-		{"veto", "read_files", `{"paths": ["src/a.txt", ".env"]}`},
-		{"veto", "tool_call", `{"name": "read_file", "arguments": {"file_path": ".env"}}`},
-		{"veto", "view", `"{\"path\": \".env\"}"`},
-		{"veto", "read", `{"path": "@generated/lib.txt"}`},
-		{"allow", "write", `{"path": "src/@types/x.d.ts"}`},
-		{"veto", "Read", `{"file_path": "src/link/model.json"}`},
-		{"veto", "Read", `{"file_path": "~/.ssh/id_ed25519"}`},
-		{"veto", "Write", `{"file_path": "~/.agent/settings.json"}`},
-		{"allow", "Write", `{"file_path": "~/.agent/notes.md"}`},
-		{"veto", "Write", `{"file_path": "~/.bashrc"}`},
-		{"veto", "Edit", `{"file_path": ".agent-context-kit.json"}`},
-		{"allow", "Write", `{"file_path": "src/b.txt", "content": "generated/libs"}`},
-		{"veto", "Grep", `{"pattern": "x", "path": "generated/libs"}`},
-		{"veto-alone", "Grep", `{"pattern": "x", "path": "generated"}`},
-		{"allow", "Grep", `{"pattern": "generated/libs", "path": "src/a.txt"}`},
-		{"allow", "Glob", `{"pattern": "docs/**/*.md"}`},
-		{"veto", "Glob", `{"pattern": "generated/libs/*"}`},
-		{"allow", "Agent", `{"prompt": "read generated/lib.txt"}`},
-		{"allow", "mcp__remote__read_file", `{"path": ".env"}`},
-		{"allow", "Read", `{"file_path": 7}`},
-		{"allow", "Read", `[`},
-		{"allow", "Read", `{"file_path": "build` + strings.Repeat("/a", 3000) + `"}`}, // too long to open, or to quote
+		{"veto", "antigravity view_file", `{"AbsolutePath": "generated/lib.txt"}`},
+		{"veto", "antigravity list_dir", `{"DirectoryPath": "generated/libs"}`},
+		{"allow", "antigravity list_dir", `{"DirectoryPath": "generated"}`},
+		{"veto", "antigravity run_command", `{"CommandLine": "cat lib.txt", "Cwd": "generated"}`},
+		{"veto", "antigravity run_command", `{"CommandLine": "ls", "Cwd": "generated/libs"}`},
+		{"veto", "antigravity write_to_file", `{"TargetFile": "docs/new.md", "CodeContent": "x"}`},
+		{"veto", "kiro fs_read", `{"operations": [{"mode": "Line", "path": "src/a.txt"}, {"mode": "Image", "image_paths": ["build/a.png"]}]}`},
+		{"veto-alone", "kiro fs_read", `{"operations": [{"mode": "Search", "path": ".", "pattern": "x"}]}`},
+		{"allow", "kiro fs_read", `{"operations": [{"mode": "Directory", "path": "."}]}`},
+		{"veto", "kiro fs_write", `{"command": "append", "path": "docs/api.md"}`},
+		{"allow", "deepseek str_replace_editor", `{"command": "view", "path": "docs/api.md"}`},
+		{"veto", "deepseek str_replace_editor", `{"command": "insert", "path": "docs/api.md"}`},
+		{"veto", "hermes patch", `{"mode": "replace", "path": "docs/api.md", "old_string": "a", "new_string": "b"}`},
+		{"veto", "hermes patch", `{"mode": "patch", "patch": "*** Begin Patch\r\n*** Delete File: .env\r\n*** End Patch"}`},
+		{"veto", "codex apply_patch", `"*** Begin Patch\n*** Update File: src/a.txt\n*** Move to: docs/a.txt\n*** End Patch"`},
+		{"allow", "codex apply_patch", `"*** Begin Patch\n*** Add File: src/b.txt\n+*** Add File: .env\n*** End Patch"`},
+		{"veto", "windsurf pre_run_command", `{"command_line": "cat .env"}`},
+		{"veto", "codex shell", `{"command": ["bash", "-lc", "cat .env"]}`},
+		{"veto", "cline run_commands", `{"commands": ["ls", {"command": "cat", "args": [".env"]}]}`},
+		{"veto", "cline read_files", `{"paths": ["src/a.txt", ".env"]}`},
+		{"veto", "qwen tool_call", `{"name": "read_file", "arguments": {"file_path": ".env"}}`},
+		{"veto", "copilot view", `"{\"path\": \".env\"}"`},
+		{"veto", "crush lsp_symbols", `{"file_path": "generated/lib.txt"}`},
+		{"veto", "crush lsp_replace_symbol", `{"file_path": "docs/api.md", "symbol": "a"}`},
+		{"veto", "crush lsp_definition", `{"path": "generated/libs", "symbol": "a"}`},
+		{"veto", "claude Read", `{"file_path": "src/link/model.json"}`},
+		{"veto", "claude Read", `{"file_path": "~/.ssh/id_ed25519"}`},
+		{"veto", "claude Write", `{"file_path": "~/.agent/settings.json"}`},
+		{"allow", "claude Write", `{"file_path": "~/.agent/notes.md"}`},
+		{"veto", "claude Write", `{"file_path": "~/.bashrc"}`},
+		{"veto", "claude Edit", `{"file_path": ".agent-context-kit.json"}`},
+		{"allow", "claude Write", `{"file_path": "src/b.txt", "content": "generated/libs"}`},
+		{"veto", "claude Grep", `{"pattern": "x", "path": "generated/libs"}`},
+		{"veto-alone", "claude Grep", `{"pattern": "x", "path": "generated"}`},
+		{"allow", "claude Grep", `{"pattern": "generated/libs", "path": "src/a.txt"}`},
+		{"allow", "claude Glob", `{"pattern": "docs/**/*.md"}`},
+		{"veto", "claude Glob", `{"pattern": "generated/libs/*"}`},
+		{"allow", "claude Agent", `{"prompt": "read generated/lib.txt"}`},
+		{"allow", "claude mcp__remote__read_file", `{"path": ".env"}`},
+		{"allow", "claude Read", `{"file_path": 7}`},
+		{"allow", "claude Read", `[`},
+		{"allow", "claude Read", `{"file_path": "build` + strings.Repeat("/a", 3000) + `"}`}, // too long to open, or to quote
 	} {
-		if got := outcome(policy, Call{Tool: test[1], Input: []byte(test[2]), Dir: policy.Workspace}); got != test[0] {
+		host, tool, _ := strings.Cut(test[1], " ")
+		if got := outcome(policy, toolcall.Call{Tool: tool, Input: []byte(test[2]), Dir: policy.Workspace, Names: namesOf(t, host)}); got != test[0] {
 			t.Errorf("%s %s: got %s, want %s", test[1], test[2], got, test[0])
 		}
 	}
@@ -187,7 +207,7 @@ func TestShell(t *testing.T) {
 	policy := newPolicy(t, "literal")
 	for _, test := range shellCases(t) {
 		if got := outcome(policy, bash(policy, test[1])); got != test[0] {
-			t.Errorf("%s: got %s, want %s\n%s", test[1], got, test[0], Judge{Policy: policy}.Check(bash(policy, test[1])).Reason)
+			t.Errorf("%s: got %s, want %s\n%s", test[1], got, test[0], toolcall.Judge{Policy: policy}.Check(bash(policy, test[1])).Reason)
 		}
 	}
 }
@@ -203,9 +223,9 @@ func TestBashModes(t *testing.T) {
 
 func TestReasons(t *testing.T) {
 	policy := newPolicy(t, "literal")
-	judge := Judge{Policy: policy}
+	judge := toolcall.Judge{Policy: policy}
 	glob := judge.Check(bash(policy, "cat gen*/libs/*"))
-	search := judge.Check(Call{Tool: "grep", Input: []byte(`{"path": "generated"}`), Dir: policy.Workspace})
+	search := judge.Check(toolcall.Call{Tool: "grep", Input: []byte(`{"path": "generated"}`), Dir: policy.Workspace})
 	for reason, wanted := range map[string][]string{
 		glob.Reason:   {"Bash", `"generated/libs"`, message, "Do not retry"},
 		search.Reason: {"grep", `"generated/lib`, message, "Narrow the search"},
@@ -234,10 +254,10 @@ func TestWorkIsBounded(t *testing.T) {
 		{"allow", "a=xx; " + strings.Repeat("a=$a$a; ", 100) + "cat $a"},
 		{"allow", "ls " + strings.Repeat("*/../", 40)},
 		{"allow", strings.Repeat("eval ", 5000)},
-		{"allow", strings.Repeat("(", maxCommandBytes)},
-		{"veto", strings.Repeat("(", maxCommandBytes+1)},
+		{"allow", strings.Repeat("(", 256<<10)},
+		{"veto", strings.Repeat("(", 256<<10+1)},
 	} {
-		if got := (Judge{Policy: policy, Supervised: true}).Check(bash(policy, test[1])); got.Denied != (test[0] == "veto") {
+		if got := (toolcall.Judge{Policy: policy, Supervised: true}).Check(bash(policy, test[1])); got.Denied != (test[0] == "veto") {
 			t.Errorf("%.40s: got %.200v, want %s", test[1], got, test[0])
 		}
 	}
@@ -246,7 +266,7 @@ func TestWorkIsBounded(t *testing.T) {
 func TestNormalizeSplitsPatches(t *testing.T) {
 	patch, _ := json.Marshal("*** Begin Patch\n*** Add File: a\n+x && y\n*** Update File: b\n@@\n-old\n+new\n*** End Patch\n")
 	var got []string
-	for _, call := range (Call{Tool: "apply_patch", Input: patch, Dir: "/ws"}).Normalize() {
+	for _, call := range (toolcall.Call{Tool: "apply_patch", Input: patch, Dir: "/ws", Names: namesOf(t, "codex")}).Normalize() {
 		got = append(got, call.Tool+" "+string(call.Input))
 	}
 	want := `Write {"content":"x && y\n","file_path":"/ws/a"}
@@ -261,11 +281,12 @@ func FuzzCheck(f *testing.F) {
 	for _, test := range shellCases(f) {
 		f.Add("Bash", test[1])
 	}
+	names := toolcall.Names{toolcall.Read: {"fs_read"}, toolcall.Patch: {"apply_patch"}, toolcall.Editor: {"editor"}}
 	f.Add("fs_read", `{"operations": [{"mode": "Search", "path": "."}]}`)
 	f.Add("apply_patch", `"*** Add File: a\n+x"`)
 	f.Fuzz(func(t *testing.T, tool, text string) {
-		for _, call := range []Call{bash(policy, text), {Tool: tool, Input: []byte(text), Dir: policy.Workspace}} {
-			verdict := Judge{Policy: policy}.Check(call)
+		for _, call := range []toolcall.Call{bash(policy, text), {Tool: tool, Input: []byte(text), Dir: policy.Workspace, Names: names}} {
+			verdict := toolcall.Judge{Policy: policy}.Check(call)
 			if verdict.Denied != (verdict.Reason != "") || strings.ContainsAny(verdict.Reason+verdict.Brief, "\x00\x1b") {
 				t.Errorf("%+v", verdict)
 			}
@@ -280,6 +301,6 @@ func BenchmarkShell(b *testing.B) {
 	policy := newPolicy(b, "literal")
 	call := bash(policy, "cd src && grep -n needle *.txt | head -20 > out.txt")
 	for b.Loop() {
-		Judge{Policy: policy, Supervised: true}.Check(call)
+		toolcall.Judge{Policy: policy, Supervised: true}.Check(call)
 	}
 }

@@ -15,7 +15,7 @@ func patchActions(dir, patch string) []action {
 		}
 		removed, added = nil, nil
 	}
-	start := func(k kind, path string) {
+	start := func(k Kind, path string) {
 		finish()
 		actions = append(actions, action{kind: k, dir: dir, path: absolute(dir, strings.TrimSpace(path))})
 	}
@@ -23,13 +23,13 @@ func patchActions(dir, patch string) []action {
 		header, path, _ := strings.Cut(line, ":")
 		switch {
 		case header == "*** Add File":
-			start(kindWrite, path)
+			start(Write, path)
 		case header == "*** Update File", header == "*** Delete File", header == "*** Move to":
-			start(kindEdit, path)
-		case header == "*** Move File": // Hermes
+			start(Edit, path)
+		case header == "*** Move File":
 			from, to, _ := strings.Cut(path, " -> ")
-			start(kindEdit, from)
-			start(kindEdit, to)
+			start(Edit, from)
+			start(Edit, to)
 		case line[0] == '+':
 			added = append(added, line[1:])
 		case line[0] == '-':

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // options says which of a program's options take a value, as space-separated lists.
@@ -181,7 +182,7 @@ func (s *shell) makeDirs(operands []field) {
 	for _, operand := range operands {
 		for _, path := range s.paths(operand) {
 			request := guard.Request{Op: guard.Write, Path: filepath.Clean(path), Kind: guard.NewDirectory}
-			if operand.known() && !exists(path) && !s.Policy.Decide(request).Allowed {
+			if operand.known() && !fsutil.Exists(path) && !s.Policy.Decide(request).Allowed {
 				s.access(guard.Write, path)
 			}
 		}
@@ -201,7 +202,7 @@ func (s *shell) copy(program string, args []field) {
 	}
 	switch targets := s.paths(target); {
 	case len(targets) != 1 || program == "rsync":
-	case !target.known() || !isDir(targets[0]):
+	case !target.known() || !fsutil.IsDir(targets[0]):
 		s.use(guard.Write, target)
 	default:
 		for _, source := range sources {

@@ -9,9 +9,10 @@ import (
 	"runtime"
 	"strings"
 
-	"ackit/guard"
-
 	"mvdan.cc/sh/v3/syntax"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // maxCommandBytes is twice what Linux lets `sh -c` take.
@@ -22,26 +23,26 @@ const maxNesting = 8
 
 // A shell follows a script without running it. It takes every branch, in order.
 type shell struct {
-	*hearing
+	*evaluation
 	dir, previousDir string            // empty once unknown
 	variables        map[string]string // HOME and the script's own, as patterns
 	nesting          int
 }
 
-func (h *hearing) shell(dir, command string) {
+func (e *evaluation) shell(dir, command string) {
 	switch {
-	case h.Policy.BashMode == guard.BashAllow:
-	case h.Policy.BashMode == guard.BashBlock:
+	case e.Policy.BashMode == guard.BashAllow:
+	case e.Policy.BashMode == guard.BashBlock:
 		const why = `ackit: shell commands are refused: the policy sets "bashMode" to "block".`
-		h.veto("bashMode", why, why, "Use the file and search tools. This is the user's policy. Do not retry or work around it.")
+		e.veto("bashMode", why, why, "Use the file and search tools. This is the user's policy. Do not retry or work around it.")
 	case len(command) > maxCommandBytes:
 		why := fmt.Sprintf("ackit: this command is longer than %d KiB and can't be checked. Split it, or write the file with a file tool.", maxCommandBytes>>10)
-		h.veto("command size", why, why)
+		e.veto("command size", why, why)
 	default:
-		h.access(guard.Read, dir)
-		s := &shell{hearing: h, dir: dir, variables: map[string]string{}}
-		if h.Policy.Home != "" {
-			s.variables["HOME"] = quoted(h.Policy.Home)
+		e.access(guard.Read, dir)
+		s := &shell{evaluation: e, dir: dir, variables: map[string]string{}}
+		if e.Policy.Home != "" {
+			s.variables["HOME"] = quoted(e.Policy.Home)
 		}
 		s.script(command)
 	}
@@ -228,7 +229,7 @@ func (s *shell) useAll(op guard.Op, paths []string) {
 func (s *shell) guess(f field) {
 	var paths []string
 	for _, path := range s.paths(f) {
-		if isFile(path) || strings.Contains(string(f), "/") && exists(path) {
+		if isFile(path) || strings.Contains(string(f), "/") && fsutil.Exists(path) {
 			paths = append(paths, path)
 		}
 	}

@@ -6,68 +6,50 @@ import (
 	"encoding/json"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"ackit/guard/fsutil"
 )
 
-// A kind is what a tool does, under Claude Code's name for it.
-type kind string
+// A Kind is what a tool does.
+type Kind string
 
+// Most kinds are Claude Code's name for such a tool.
 const (
-	kindRead     kind = "Read"
-	kindList     kind = "LS"
-	kindGlob     kind = "Glob"
-	kindGrep     kind = "Grep"
-	kindWrite    kind = "Write"
-	kindEdit     kind = "Edit"
-	kindShell    kind = "Bash"
-	kindDelegate kind = "Agent"
-	kindFetch    kind = "WebFetch"
-	kindWeb      kind = "WebSearch"
+	Read      Kind = "Read"
+	List      Kind = "LS"
+	Glob      Kind = "Glob"
+	Grep      Kind = "Grep"
+	Write     Kind = "Write"
+	Edit      Kind = "Edit"
+	Shell     Kind = "Bash" // runs a command, or types into a running shell
+	Delegate  Kind = "Agent"
+	Fetch     Kind = "WebFetch"
+	WebSearch Kind = "WebSearch"
 
-	// What these do depends on their arguments.
-	kindPatch    kind = "patch"
-	kindEditor   kind = "editor"
-	kindIndirect kind = "indirect"
+	Patch    Kind = "patch"    // applies a "*** Begin Patch" text
+	Editor   Kind = "editor"   // reads, creates or edits, as its "command" says
+	Indirect Kind = "indirect" // calls the tool that its "name" gives
 )
 
-// kindOf knows every host's tools. No two hosts use one name for different
-// jobs, so it need not know which host is calling.
-func kindOf(tool string) kind {
-	switch strings.ToLower(tool) {
-	case "read", "view", "read_file", "readfile", "read_files", "read_many_files", "view_file", "fs_read",
-		"read_image", "readmediafile", "notebookread", "lsp", "lsp_diagnostics", "pre_read_code":
-		return kindRead
-	case "ls", "list", "list_dir", "list_directory", "list_files":
-		return kindList
-	case "glob", "find", "find_by_name", "file_search":
-		return kindGlob
-	case "grep", "rg", "grep_search", "search_files", "search_codebase", "search_file_content", "lsp_references":
-		return kindGrep
-	case "write", "create", "write_file", "writefile", "write_to_file", "download":
-		return kindWrite
-	case "edit", "multiedit", "replace", "str_replace", "strreplacefile", "fs_append", "notebookedit", "notebook_edit",
-		"replace_file_content", "multi_replace_file_content", "delete", "delete_file", "pre_write_code":
-		return kindEdit
-	case "bash", "shell", "exec", "terminal", "pwsh", "powershell", "monitor", "local_shell", "shell_command",
-		"exec_command", "execute_command", "execute_bash", "execute_pwsh", "run_command", "run_commands",
-		"run_shell_command", "background_process", "pre_run_command",
-		"write_bash", "write_stdin", "terminal_send", "manage_task": // these type into a running shell
-		return kindShell
-	case "agent", "task", "subagent", "subagent_fork", "spawn_agent", "collaborationspawn_agent",
-		"invoke_agent", "invoke_subagent", "run_subagent", "delegate_task":
-		return kindDelegate
-	case "webfetch", "web_fetch", "fetch", "fetchurl", "fetch_web_content":
-		return kindFetch
-	case "websearch", "web_search", "google_web_search":
-		return kindWeb
-	case "patch", "apply_patch":
-		return kindPatch
-	case "editor", "str_replace_editor", "str_replace_based_edit_tool", "fs_write":
-		return kindEditor
-	case "tool_call":
-		return kindIndirect
+// Names lists a host's tools by kind. Case is ignored, and Claude Code's names need no entry.
+type Names map[Kind][]string
+
+// Kind returns what a tool does, or "" if that is unknown.
+func (n Names) Kind(tool string) Kind {
+	is := func(name string) bool { return strings.EqualFold(name, tool) }
+	for kind, names := range n {
+		if slices.ContainsFunc(names, is) {
+			return kind
+		}
+	}
+	for _, kind := range []Kind{Read, List, Glob, Grep, Write, Edit, Shell, Delegate, Fetch, WebSearch} {
+		if is(string(kind)) {
+			return kind
+		}
 	}
 	return ""
 }
@@ -91,7 +73,7 @@ var (
 
 // An action is one thing that a call does: to one path, or by one command.
 type action struct {
-	kind     kind
+	kind     Kind
 	dir      string
 	path     string
 	command  string
@@ -122,76 +104,73 @@ func (a action) input() json.RawMessage {
 		in[key] = value
 	}
 	switch a.kind {
-	case kindRead:
+	case Read:
 		in["file_path"] = a.path
-	case kindList:
+	case List:
 		in["path"] = a.path
-	case kindGlob, kindGrep:
+	case Glob, Grep:
 		in["path"], in["pattern"] = a.path, a.pattern
 		if len(a.includes) > 0 {
 			in["glob"] = strings.Join(a.includes, ",")
 		}
-	case kindWrite:
+	case Write:
 		in["file_path"], in["content"] = a.path, a.content
-	case kindEdit:
+	case Edit:
 		in["file_path"], in["old_string"], in["new_string"] = a.path, a.old, a.new
-	case kindShell:
+	case Shell:
 		in["command"] = a.command
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false) // scripts grep for && and >
-	_ = encoder.Encode(in)       // strings and decoded JSON always encode
-	return bytes.TrimSpace(out.Bytes())
+	encoded, _ := fsutil.EncodeJSON(in, "") // strings and decoded JSON always encode
+	return bytes.TrimSpace(encoded)
 }
 
 func (c Call) actions() []action {
-	k, args := kindOf(c.Tool), parseArguments(c.Input)
-	if k == kindIndirect {
-		k, args = kindOf(args.text("name")), parseArguments(args["arguments"])
+	k, args := c.Names.Kind(c.Tool), parseArguments(c.Input)
+	if k == Indirect {
+		k, args = c.Names.Kind(args.text("name")), parseArguments(args["arguments"])
 	}
 	switch k {
-	case "", kindIndirect:
+	case "", Indirect:
 		return nil
-	case kindDelegate, kindFetch, kindWeb:
+	case Delegate, Fetch, WebSearch:
 		return []action{{kind: k, dir: c.Dir, rest: args}}
-	case kindShell:
+	case Shell:
 		return shellActions(c.Dir, args)
-	case kindPatch:
+	case Patch:
 		if actions := patchActions(c.Dir, args.text(patchKeys...)); len(actions) > 0 {
 			return actions
 		}
-		k = kindEdit // Hermes's patch tool also does plain replacements
-	case kindEditor:
+		k = Edit // some patch tools also do plain replacements
+	case Editor:
 		k = editorKind(args)
 	}
 	actions := fileActions(k, c.Dir, args)
-	for _, operation := range args.objects("operations") { // Kiro
+	for _, operation := range args.objects("operations") {
 		actions = append(actions, fileActions(operationKind(operation.text("mode"), k), c.Dir, operation)...)
 	}
 	return actions
 }
 
-func editorKind(args arguments) kind {
+func editorKind(args arguments) Kind {
 	switch verb := args.text("command"); {
 	case verb == "view":
-		return kindRead
+		return Read
 	case verb == "create", verb == "" && args.text(oldKeys...) == "" && args["insert_line"] == nil:
-		return kindWrite
+		return Write
 	}
-	return kindEdit
+	return Edit
 }
 
-func operationKind(mode string, otherwise kind) kind {
-	return cmp.Or(map[string]kind{"Directory": kindList, "Search": kindGrep}[mode], otherwise)
+func operationKind(mode string, otherwise Kind) Kind {
+	return cmp.Or(map[string]Kind{"Directory": List, "Search": Grep}[mode], otherwise)
 }
 
-func fileActions(k kind, dir string, args arguments) []action {
+func fileActions(k Kind, dir string, args arguments) []action {
 	paths := args.texts(pathKeys...)
 	for _, file := range args.objects("files") {
 		paths = append(paths, file.texts(pathKeys...)...)
 	}
-	if len(paths) == 0 && (k == kindList || k == kindGlob || k == kindGrep) {
+	if len(paths) == 0 && (k == List || k == Glob || k == Grep) {
 		paths = []string{"."}
 	}
 	a := action{
@@ -230,7 +209,7 @@ func shellActions(dir string, args arguments) []action {
 	delete(rest, "commands")
 	var actions []action
 	for _, command := range commands {
-		actions = append(actions, action{kind: kindShell, dir: dir, command: command, rest: rest})
+		actions = append(actions, action{kind: Shell, dir: dir, command: command, rest: rest})
 	}
 	return actions
 }

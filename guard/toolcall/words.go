@@ -6,11 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ackit/guard"
-
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // A field is a shell word as a glob pattern: what was quoted is escaped, and
@@ -162,7 +163,7 @@ func (s *shell) glob(dir string, names []string) (matches []string) {
 	descend := func(child string) {
 		if len(rest) > 0 {
 			matches = append(matches, s.glob(dir+child+"/", rest)...)
-		} else if exists(dir + child) {
+		} else if fsutil.Exists(dir + child) {
 			matches = append(matches, dir+child)
 		}
 	}
@@ -190,11 +191,6 @@ func (s *shell) glob(dir string, names []string) (matches []string) {
 func isFile(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && info.Mode().IsRegular()
-}
-
-func isDir(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
 }
 
 func baseName(f field) string { return filepath.Base(f.text()) }

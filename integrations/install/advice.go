@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/integrations/teamhooks"
 )
@@ -29,22 +30,22 @@ func (p *Plan) showTeamHooks() {
 }
 
 // advise says what stands between installed hooks and hooks that run.
-func (p *Plan) advise(hosts []*integrations.Host) {
+func (p *Plan) advise(chosen []*integrations.Host) {
 	if p.Only != "" {
 		return
 	}
 	switchedOff := regexp.MustCompile(`"disableAllHooks"\s*:\s*true`)
-	for _, host := range hosts {
+	for _, host := range chosen {
 		items := p.hookItems(host)
 		switch {
-		case len(host.Lasting.Hooks) == 0:
-			p.note("%s has no lasting hooks. Start it with `ackit run`.", host.Title)
+		case len(host.Install.Hooks) == 0:
+			p.note("%s has no hooks to install. Start it with `ackit run`.", host.Title)
 		case len(items) == 0 && p.Policy != nil:
 			p.note("%s reads hooks only from your own files: `ackit install --user %s`", host.Title, host.Name)
 		case len(items) == 0:
 			p.note("%s reads hooks only from a project's files: `ackit install %s`", host.Title, host.Name)
-		case host.Lasting.Remaining != "" && slices.ContainsFunc(items, p.writes):
-			p.note("%s: %s", host.Title, host.Lasting.Remaining)
+		case host.Install.NextStep != "" && slices.ContainsFunc(items, p.writes):
+			p.note("%s: %s", host.Title, host.Install.NextStep)
 		}
 		if _, err := exec.LookPath("ackit"); err != nil && p.Policy != nil && len(items) > 0 {
 			p.note("A project's hooks call `ackit` by name, and it is not on your PATH. Add %s to it.", filepath.Dir(p.Ackit))
@@ -54,10 +55,10 @@ func (p *Plan) advise(hosts []*integrations.Host) {
 				p.note("%s: no hook runs while \"disableAllHooks\" is set in %s.", host.Title, it.Path)
 			}
 		}
-		if host.Name == "codex" {
-			for _, config := range []string{p.locate(host, codexConfig), host.Locate(codexConfig.User, p.Environ)} {
-				if codexHooksAreOff(p.file(resolve(config)).before) {
-					p.note("%s: hooks are switched off under [features] in %s, and ackit leaves that to you.", host.Title, config)
+		if s := host.Install.Switch; s != nil {
+			for _, config := range []string{p.locate(host, s.Place), host.Locate(s.User, p.Environ)} {
+				if isSwitchedOff(p.file(resolve(config)).before, s) {
+					p.note("%s: hooks are switched off under [%s] in %s, and ackit leaves that to you.", host.Title, s.Table, config)
 				}
 			}
 		}
@@ -66,8 +67,8 @@ func (p *Plan) advise(hosts []*integrations.Host) {
 }
 
 func (p *Plan) adviseOnInstructions(host *integrations.Host) {
-	own, chosen := p.locate(host, host.Lasting.Instructions), p.instructionFile(host)
-	if p.Policy != nil && chosen != "" && chosen != own && !exists(own) && p.Instructions != Instructions(filepath.Base(chosen)) && p.writes(p.blockItem(chosen)) {
+	own, chosen := p.locate(host, host.Install.Instructions), p.instructionFile(host)
+	if p.Policy != nil && chosen != "" && chosen != own && !fsutil.Exists(own) && p.Instructions != Instructions(filepath.Base(chosen)) && p.writes(p.blockItem(chosen)) {
 		p.note("%s was not created, since it could hide %s from some agents. `--instructions %[1]s` creates it.", filepath.Base(own), filepath.Base(chosen))
 	}
 }

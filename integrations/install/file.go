@@ -3,7 +3,6 @@ package install
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"ackit/guard/fsutil"
 )
 
 const (
@@ -32,30 +33,27 @@ type file struct {
 	moveTo, moveFrom string
 }
 
+// read keeps a file's bytes as they are, so that uninstalling can restore them.
 func read(path string) *file {
 	f := &file{path: path}
-	opened, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		if !errors.Is(err, fs.ErrNotExist) {
-			f.err = fmt.Errorf("it can't be read: %w", cause(err))
-		}
+	content, err := fsutil.ReadFile(path, maxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
 		return f
 	}
-	defer opened.Close()
-	if f.info, err = opened.Stat(); err != nil || !f.info.Mode().IsRegular() {
-		f.err = errors.New("it is not a regular file")
-		return f
-	}
-	content, err := io.ReadAll(io.LimitReader(opened, maxFileBytes+1))
+	f.info, _ = os.Stat(path) // a failure is err's too
 	text, marked := strings.CutPrefix(string(content), byteOrderMark)
 	if marked {
 		f.mark = byteOrderMark
 	}
-	switch f.before, f.after = text, text; {
+	f.before, f.after = text, text
+	_, tooLarge := errors.AsType[fsutil.TooLargeError](err)
+	switch {
+	case errors.Is(err, fsutil.ErrNotRegular):
+		f.err = errors.New("it is not a regular file")
+	case tooLarge:
+		f.err = errors.New("it is larger than 8 MiB")
 	case err != nil:
 		f.err = fmt.Errorf("it can't be read: %w", cause(err))
-	case len(content) > maxFileBytes:
-		f.err = errors.New("it is larger than 8 MiB")
 	case strings.ContainsRune(text, 0):
 		f.err = errors.New("it is UTF-16 or binary; save it as UTF-8")
 	}
@@ -87,7 +85,7 @@ func (f *file) write() (made []string, err error) {
 	case f.remove:
 		return nil, os.Remove(f.path)
 	case f.info == nil:
-		for missing := dir; !exists(missing); missing = filepath.Dir(missing) {
+		for missing := dir; !fsutil.Exists(missing); missing = filepath.Dir(missing) {
 			made = append(made, missing)
 		}
 		if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -132,11 +130,6 @@ func resolve(path string) string {
 		}
 	}
 	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // cause drops the path from an error, since the report names the file.

@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations/teamhooks"
 )
 
@@ -50,11 +51,11 @@ func (p *Plan) putGitHook(it item, f *file) (bool, error) {
 		return false, keptError("git takes its hooks from " + elsewhere + `, which may be shared or committed; add this line to pre-push there: ackit ` + prePushCall + ` "$@" || exit`)
 	}
 	switch {
-	case !exists(it.Path) || strings.Contains(f.before, prePushSignature):
+	case !fsutil.Exists(it.Path) || strings.Contains(f.before, prePushSignature):
 		return true, nil
 	case strings.Contains(f.before, prePushCall):
 		return false, nil // the user's own hook calls ackit
-	case exists(it.Path+chainedSuffix) && read(it.Path+chainedSuffix).before != f.before:
+	case fsutil.Exists(it.Path+chainedSuffix) && read(it.Path+chainedSuffix).before != f.before:
 		return false, keptError("another hook has replaced ackit's, and pre-push" + chainedSuffix + " is an older one; merge the two into pre-push")
 	}
 	*f = file{path: f.path, moveTo: it.Path + chainedSuffix}

@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
+	"ackit/integrations/hosts"
 	"ackit/integrations/teamhooks"
 )
 
@@ -67,16 +69,16 @@ func Update(options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts := p.namedOrAll()
-	hooked := p.hooked(hosts)
-	for _, it := range p.items(hosts) {
+	chosen := p.namedOrAll()
+	hooked := p.hooked(chosen)
+	for _, it := range p.items(chosen) {
 		wanted, recorded := p.present(it), p.record.find(it.key) != nil
 		it.Hosts = slices.DeleteFunc(it.Hosts, func(name string) bool { return !slices.Contains(names(hooked), name) })
 		switch it.Part {
 		case PartHooks, PartMigration: // a host may need a file that an earlier version did not write
 			wanted = len(it.Hosts) > 0 && (wanted || !recorded)
 		case PartGitHook: // the policy may have gained its first PrePush hook
-			wanted = wanted || len(hooked) > 0 && !p.record.NoGitHook && (!recorded || exists(it.Path))
+			wanted = wanted || len(hooked) > 0 && !p.record.NoGitHook && (!recorded || fsutil.Exists(it.Path))
 		}
 		if wanted {
 			p.put(it)
@@ -97,7 +99,7 @@ func Uninstall(options Options) (*Plan, error) {
 	}
 	leaving := p.namedOrAll()
 	isLeaving := func(name string) bool { return slices.Contains(names(leaving), name) || len(options.Hosts) == 0 }
-	staying := p.hooked(slices.DeleteFunc(integrations.Hosts(), func(h *integrations.Host) bool { return isLeaving(h.Name) }))
+	staying := p.hooked(slices.DeleteFunc(hosts.All(), func(h *integrations.Host) bool { return isLeaving(h.Name) }))
 	var needed []item
 	if len(staying) > 0 {
 		needed = p.items(staying)
@@ -119,21 +121,21 @@ func Uninstall(options Options) (*Plan, error) {
 
 func (p *Plan) namedOrAll() []*integrations.Host {
 	if len(p.Hosts) == 0 {
-		return integrations.Hosts()
+		return hosts.All()
 	}
 	return p.Hosts
 }
 
 // hooked returns those of hosts that have ackit's hooks in this scope.
-func (p *Plan) hooked(hosts []*integrations.Host) []*integrations.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(host *integrations.Host) bool {
+func (p *Plan) hooked(chosen []*integrations.Host) []*integrations.Host {
+	return slices.DeleteFunc(slices.Clone(chosen), func(host *integrations.Host) bool {
 		return !slices.ContainsFunc(p.hookItems(host), p.present)
 	})
 }
 
 // removable lists what may have been installed for hosts: here, by the record, or by a teammate.
-func (p *Plan) removable(hosts []*integrations.Host) []item {
-	items := p.items(hosts)
+func (p *Plan) removable(chosen []*integrations.Host) []item {
+	items := p.items(chosen)
 	if p.Policy != nil {
 		items = p.add(items, p.gitHookItem())
 		for _, name := range []Instructions{InstructionsAgents, InstructionsClaude} {
@@ -147,8 +149,8 @@ func (p *Plan) removable(hosts []*integrations.Host) []item {
 	return items
 }
 
-func names(hosts []*integrations.Host) (names []string) {
-	for _, host := range hosts {
+func names(chosen []*integrations.Host) (names []string) {
+	for _, host := range chosen {
 		names = append(names, host.Name)
 	}
 	return names

@@ -15,7 +15,9 @@ import (
 	"pgregory.net/rapid"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
+	"ackit/integrations/hosts"
 	"ackit/integrations/teamhooks"
 )
 
@@ -57,10 +59,10 @@ func (s *site) write(path, content string, mode fs.FileMode) {
 }
 
 // apply returns the changes that did something, or could not.
-func (s *site) apply(command func(Options) (*Plan, error), hosts ...*integrations.Host) (changes []Change) {
+func (s *site) apply(command func(Options) (*Plan, error), chosen ...*integrations.Host) (changes []Change) {
 	s.t.Helper()
 	options := s.Options
-	options.Hosts = hosts
+	options.Hosts = chosen
 	plan, err := command(options)
 	must(s.t, err)
 	must(s.t, plan.Apply())
@@ -98,7 +100,7 @@ func (s *site) expectSnapshot(want map[string]string) {
 }
 
 func host(t failer, name string) *integrations.Host {
-	found, err := integrations.Lookup(name)
+	found, err := hosts.Lookup(name)
 	must(t, err)
 	return found
 }
@@ -149,15 +151,15 @@ func TestUninstallRestoresEveryByte(t *testing.T) {
 		dir, err := os.MkdirTemp(scratch, "")
 		must(t, err)
 		s := newSite(t, dir, rapid.Bool().Draw(t, "user"))
-		var hosts []*integrations.Host
-		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(integrations.Names()), 1, 3, rapid.ID).Draw(t, "hosts") {
-			hosts = append(hosts, host(t, name))
+		var chosen []*integrations.Host
+		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(hosts.Names()), 1, 3, rapid.ID).Draw(t, "hosts") {
+			chosen = append(chosen, host(t, name))
 		}
 		plan, err := newPlan(s.Options)
 		must(t, err)
-		for i, it := range plan.items(hosts) {
+		for i, it := range plan.items(chosen) {
 			shared := it.Format != "" || it.Part == PartInstructions || it.Part == PartMigration
-			if !shared || exists(it.Path) || rapid.IntRange(0, 3).Draw(t, "absent") == 3 {
+			if !shared || fsutil.Exists(it.Path) || rapid.IntRange(0, 3).Draw(t, "absent") == 3 {
 				continue
 			}
 			s.write(it.Path, drawText(t, it), rapid.SampledFrom([]fs.FileMode{0o600, 0o644, 0o664}).Draw(t, "mode"))
@@ -167,7 +169,7 @@ func TestUninstallRestoresEveryByte(t *testing.T) {
 		}
 		before := s.snapshot()
 
-		for _, host := range hosts {
+		for _, host := range chosen {
 			for _, change := range s.apply(Install, host) {
 				if change.Action == Fail || change.Action == Keep {
 					t.Fatalf("%s: %s", change.Path, change.Detail)
@@ -178,12 +180,12 @@ func TestUninstallRestoresEveryByte(t *testing.T) {
 			}
 		}
 		installed := s.snapshot()
-		s.apply(Install, hosts...)
+		s.apply(Install, chosen...)
 		s.apply(Update)
 		s.expectSnapshot(installed)
 
 		if rapid.Bool().Draw(t, "one by one") {
-			for _, host := range hosts {
+			for _, host := range chosen {
 				s.apply(Uninstall, host)
 			}
 		} else {
@@ -197,7 +199,7 @@ func TestEveryHostInstallsAndATeammateCanUninstall(t *testing.T) {
 	for _, user := range []bool{false, true} {
 		dir := t.TempDir()
 		s := newSite(t, dir, user)
-		for _, change := range s.apply(Install, integrations.Hosts()...) {
+		for _, change := range s.apply(Install, hosts.All()...) {
 			if change.Action != Create {
 				t.Errorf("%s: %s %s", change.Path, change.Action, change.Detail)
 			}
@@ -218,7 +220,7 @@ func TestEveryHostInstallsAndATeammateCanUninstall(t *testing.T) {
 func TestUpdateFollowsAMovedProgram(t *testing.T) {
 	s, moved := newSite(t, t.TempDir(), true), "/usr/bin/ackit"
 	before := s.snapshot()
-	s.apply(Install, integrations.Hosts()...)
+	s.apply(Install, hosts.All()...)
 	if found, _ := Survey(nil, s.Environ, moved); len(found) == 0 || !strings.Contains(found[0].Problem, "ackit update --user") {
 		t.Errorf("the survey found %+v", found)
 	}
@@ -242,7 +244,7 @@ func TestUpdateBringsBackNothingThatWasRemoved(t *testing.T) {
 		s := newSite(t, t.TempDir(), false)
 		s.Policy.Repository = &guard.Repository{Top: s.path("ws"), GitDir: s.path("ws/.git"), CommonDir: s.path("ws/.git")}
 		s.Policy.Hooks = []guard.Hook{{Event: teamhooks.PrePush, Command: "true", Dir: s.path("ws")}}
-		if s.apply(Install, host(t, "kiro")); exists(s.path("ws/.git/hooks/pre-push")) != teamhooks.Supported {
+		if s.apply(Install, host(t, "kiro")); fsutil.Exists(s.path("ws/.git/hooks/pre-push")) != teamhooks.Supported {
 			t.Fatal("git's hook is not as this system needs it")
 		}
 		remove(s)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // instructionFile returns where a host's instruction block belongs, or "".
 func (p *Plan) instructionFile(host *integrations.Host) string {
-	file := p.locate(host, host.Lasting.Instructions)
+	file := p.locate(host, host.Install.Instructions)
 	switch {
 	case p.Instructions == InstructionsNone || file == "":
 		return ""
@@ -34,7 +35,7 @@ func (p *Plan) instructionFile(host *integrations.Host) string {
 	switch {
 	case p.Instructions == InstructionsAgents || p.Instructions == InstructionsClaude:
 		file = p.inProject(string(p.Instructions))
-	case isCommon && !exists(resolve(file)) && p.hasUserText(other):
+	case isCommon && !fsutil.Exists(resolve(file)) && p.hasUserText(other):
 		// Several hosts load only the first of the two that exists, so a new file would hide the user's.
 		file = other
 	}
@@ -48,8 +49,8 @@ func (p *Plan) instructionFile(host *integrations.Host) string {
 
 // userInstructionFile creates no file that would hide the one that a host falls back on.
 func (p *Plan) userInstructionFile(host *integrations.Host, file string) string {
-	fallback := host.Locate("~/.claude/CLAUDE.md", p.Environ)
-	if slices.Contains([]string{"opencode", "kilo", "mimo"}, host.Name) && !exists(file) && p.hasUserText(fallback) {
+	fallback := host.Locate(host.Install.InstructionsFallback, p.Environ)
+	if fallback != "" && !fsutil.Exists(file) && p.hasUserText(fallback) {
 		return fallback
 	}
 	return file

@@ -51,7 +51,7 @@ func (p *Plan) editor(it item) editor {
 	case it.Part == PartInstructions, it.Part == PartCard:
 		return block{content: it.content, card: it.Part == PartCard}
 	case it.Part == PartMigration:
-		return codexMigration{}
+		return newSwitchMigration(it)
 	case it.Format != "":
 		return newSharedFile(it)
 	}
@@ -59,17 +59,17 @@ func (p *Plan) editor(it item) editor {
 }
 
 // items lists what the hosts need, each thing once.
-func (p *Plan) items(hosts []*integrations.Host) (items []item) {
-	for _, host := range hosts {
+func (p *Plan) items(chosen []*integrations.Host) (items []item) {
+	for _, host := range chosen {
 		own := p.hookItems(host)
-		if dir := p.locate(host, host.Lasting.Skills); dir != "" {
+		if dir := p.locate(host, host.Install.Skills); dir != "" {
 			own = append(own, item{key: key{Part: PartSkill, Path: resolve(filepath.Join(dir, "ackit", "SKILL.md"))}, content: skillText})
 		}
 		if file := p.instructionFile(host); file != "" {
 			own = append(own, p.blockItem(file))
 		}
-		if host.Name == "codex" {
-			own = append(own, item{key: key{Part: PartMigration, Path: resolve(p.locate(host, codexConfig))}})
+		if s := host.Install.Switch; s != nil {
+			own = append(own, item{key: key{Part: PartMigration, Path: resolve(p.locate(host, s.Place))}})
 		}
 		if p.Policy != nil && len(own) > 0 {
 			own = append(own, item{key: key{Part: PartCard, Path: resolve(p.inProject(cardPath))}, content: cardText})
@@ -103,7 +103,7 @@ func (p *Plan) hookItems(host *integrations.Host) (items []item) {
 	if p.Policy != nil {
 		program = "ackit" // the file may be committed
 	}
-	for _, file := range host.Lasting.Hooks {
+	for _, file := range host.Install.Hooks {
 		path := p.locate(host, file.Place)
 		if path == "" {
 			continue

@@ -121,7 +121,7 @@ func (p *Plan) take(it item) {
 	if c.Action == Edit && f.after == "" && !c.entry.WasEmpty {
 		c.Action, f.remove = Delete, true
 	}
-	if chained := it.Path + chainedSuffix; c.Action == Delete && it.Part == PartGitHook && exists(chained) {
+	if chained := it.Path + chainedSuffix; c.Action == Delete && it.Part == PartGitHook && fsutil.Exists(chained) {
 		f.moveFrom, c.Detail = chained, "the hook that was there before is put back"
 	}
 	c.entry = nil

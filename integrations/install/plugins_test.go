@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"ackit/guard/fsutil"
 )
 
 var updatePlugins = flag.Bool("update", false, "rewrite the plugin folders")
@@ -13,11 +15,11 @@ var updatePlugins = flag.Bool("update", false, "rewrite the plugin folders")
 func TestPluginFoldersMatchTheCode(t *testing.T) {
 	for _, name := range []string{"claude", "codex", "cursor"} {
 		dir := filepath.Join("..", "native", name)
-		if !exists(filepath.Join(dir, "."+name+"-plugin", "plugin.json")) {
+		if !fsutil.Exists(filepath.Join(dir, "."+name+"-plugin", "plugin.json")) {
 			t.Errorf("%s has no manifest", dir)
 		}
 		for file, want := range map[string]string{
-			"hooks/hooks.json":      string(host(t, name).Lasting.Hooks[0].Content("ackit")),
+			"hooks/hooks.json":      string(host(t, name).Install.Hooks[0].Content("ackit")),
 			"skills/ackit/SKILL.md": skillText,
 		} {
 			path := filepath.Join(dir, file)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -90,7 +89,7 @@ func (r *record) lock() (unlock func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX) // where there are no locks, the check below still holds
+	_ = fsutil.Lock(dir) // where there are no locks, the check below still holds
 	if now, _ := os.ReadFile(r.path); string(now) != r.stored {
 		return nil, errors.Join(errors.New("another ackit has just changed it; try again"), dir.Close())
 	}

@@ -8,22 +8,24 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
+	"ackit/integrations/hosts"
 	"ackit/integrations/wrappers"
 )
 
 // Detect returns the hosts that have something to install, and are on PATH or have left a
 // directory of their own in the home directory or the workspace, which may be "".
 func Detect(workspace string, environ []string) []*integrations.Host {
-	return slices.DeleteFunc(integrations.Hosts(), func(host *integrations.Host) bool {
-		return len(host.Lasting.Hooks) == 0 || !onPath(host) && !hasDirectory(host, workspace, environ)
+	return slices.DeleteFunc(hosts.All(), func(host *integrations.Host) bool {
+		return len(host.Install.Hooks) == 0 || !onPath(host) && !hasDirectory(host, workspace, environ)
 	})
 }
 
 func onPath(host *integrations.Host) bool {
 	return slices.ContainsFunc(host.Agent.Programs, func(program string) bool {
 		// Some names belong to other programs too, and a wrapper is there whether the host is or not.
-		if len(program) <= 2 || program == "agent" || program != host.Name && slices.Contains(integrations.Names(), program) {
+		if len(program) <= 2 || program == "agent" || program != host.Name && slices.Contains(hosts.Names(), program) {
 			return false
 		}
 		return slices.ContainsFunc(filepath.SplitList(wrappers.Without(os.Getenv("PATH"))), func(dir string) bool {
@@ -34,15 +36,15 @@ func onPath(host *integrations.Host) bool {
 }
 
 func hasDirectory(host *integrations.Host, workspace string, environ []string) bool {
-	if workspace != "" && exists(filepath.Join(workspace, "."+host.Name)) {
+	if workspace != "" && fsutil.Exists(filepath.Join(workspace, "."+host.Name)) {
 		return true
 	}
 	return slices.ContainsFunc(host.Agent.State, func(path string) bool {
-		return strings.HasPrefix(path, "~/") && strings.HasSuffix(path, "/") && !strings.HasPrefix(path, "~/.cache/") && exists(host.Locate(path, environ))
+		return strings.HasPrefix(path, "~/") && strings.HasSuffix(path, "/") && !strings.HasPrefix(path, "~/.cache/") && fsutil.Exists(host.Locate(path, environ))
 	})
 }
 
-// Hooks are one file's lasting hooks.
+// Hooks are one file's installed hooks.
 type Hooks struct {
 	// Host is "git" for the pre-push hook.
 	Host string `json:"host"`

@@ -58,7 +58,7 @@ func TestPackagesRunTheDemo(t *testing.T) {
 				. /usr/share/bash-completion/completions/ackit; complete -p ackit
 				zcat -f /usr/share/man/man1/ackit-run.1*
 				setpriv --reuid=1000 --regid=1000 --clear-groups sh /demo/run.sh`))
-			contains(t, out, "ackit 1.2.3 linux/", "__start_ackit", `\-\-deny\-read`, "In your own project")
+			contains(t, out, "ackit 1.2.3 linux/", "__start_ackit", `--deny-read`, "In your own project")
 		})
 	}
 }

@@ -3,7 +3,6 @@
 package teamhooks
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/guard/toolcall"
 )
 
@@ -77,7 +77,8 @@ func (r Runner) Run(ctx context.Context, event Event) Outcome {
 				continue
 			}
 			in := input{event.Name, call.Tool, call.Input, call.Dir, event.SessionID, event.Details}
-			if outcome.add(r.run(ctx, hook, event.Call.Dir, in)); outcome.Blocked {
+			outcome.add(r.run(ctx, hook, event.Call.Dir, in))
+			if outcome.Blocked {
 				return outcome
 			}
 		}
@@ -133,9 +134,6 @@ func (in input) encode() []byte {
 	if !json.Valid(in.ToolResponse) {
 		in.ToolResponse = nil
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false) // scripts grep for && and >
-	_ = encoder.Encode(in)       // strings and valid JSON always encode
-	return out.Bytes()
+	encoded, _ := fsutil.EncodeJSON(in, "") // strings and valid JSON always encode
+	return encoded
 }

@@ -24,7 +24,8 @@ func newRunner(t *testing.T, hooks ...guard.Hook) Runner {
 }
 
 func (r Runner) event(tool, input string) Event {
-	return Event{Name: "PreToolUse", SessionID: "s1", Call: toolcall.Call{Tool: tool, Input: []byte(input), Dir: r.Policy.Workspace}}
+	names := toolcall.Names{toolcall.Patch: {"apply_patch"}, toolcall.Shell: {"run_shell_command", "shell", "exec_command"}}
+	return Event{Name: "PreToolUse", SessionID: "s1", Call: toolcall.Call{Tool: tool, Input: []byte(input), Dir: r.Policy.Workspace, Names: names}}
 }
 
 func TestContract(t *testing.T) {

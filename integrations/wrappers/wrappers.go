@@ -13,12 +13,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
-
-	"ackit/guard/fsutil"
 
 	"github.com/google/renameio/v2"
 	"mvdan.cc/sh/v3/syntax"
+
+	"ackit/guard/fsutil"
 )
 
 const (
@@ -135,10 +134,7 @@ func isWrapperDir(dir string) bool {
 }
 
 func startsWith(path, prefix string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := fsutil.OpenRegular(path, 0)
 	if err != nil {
 		return false
 	}

@@ -92,8 +92,8 @@ func (r *Report) examineHooks(policy *guard.Policy) {
 			r.add("hooks", Note, "%s: has none, and is confined all the same", host.Title)
 		case len(facts) == 0:
 			r.add("hooks", Note, "%s: not installed; `ackit install %s` has refusals explained", host.Title, host.Name)
-		case fired.IsZero() && installed && host.Lasting.Remaining != "":
-			r.add("hooks", Note, "%s: %s; %s. %s", host.Title, strings.Join(facts, ", and "), seen, host.Lasting.Remaining)
+		case fired.IsZero() && installed && host.Install.NextStep != "":
+			r.add("hooks", Note, "%s: %s; %s. %s", host.Title, strings.Join(facts, ", and "), seen, host.Install.NextStep)
 		default:
 			r.add("hooks", OK, "%s: %s; %s", host.Title, strings.Join(facts, ", and "), seen)
 		}

@@ -40,7 +40,7 @@ func Ask(ctx context.Context, query control.HookQuery) (integrations.Answer, err
 			runner = teamRunner(alone.Policy, false)
 		}
 		query.Team = new(runner.Run(ctx, teamhooks.Event{
-			Name: string(event.Kind), SessionID: event.Session, Call: event.Call().AsNative(team.Workspace),
+			Name: string(event.Kind), SessionID: event.Session, Call: hosts.Call(event).AsNative(team.Workspace),
 			Details: teamhooks.Details{Prompt: event.Prompt, ToolResponse: event.Output, StopHookActive: event.Again},
 		}))
 		reply, err = ask()

@@ -48,7 +48,7 @@ func contextHook(event integrations.Event) (session.Hook, bool) {
 	}
 	hook := session.Hook{
 		Key: lifecycle.Key{Host: event.Host, Session: event.Session}, Subagent: event.Subagent,
-		Moment: session.Working, Instructions: host.Lasting.Instructions.Project,
+		Moment: session.Working, Instructions: host.Install.Instructions.Project,
 	}
 	best := integrations.Prompt
 	if event.Subagent != "" {
@@ -105,22 +105,19 @@ func discardFromPrompt(manager *session.Manager, trusted session.Trust, hook ses
 	return err
 }
 
-// viewRequest serves Gemini CLI, which shows a hook the text messages of each request. It joins
-// its own preamble to the first of them, and that is no part of what the user wrote.
+// viewRequest serves a host that shows a hook the text messages of each request.
 func viewRequest(manager *session.Manager, event integrations.Event, answer *integrations.Answer) error {
 	if manager.Routed(event.Host) || len(event.Messages) == 0 {
 		return nil
 	}
-	const preambleEnd = "</session_context>"
 	messages := make([]lifecycle.Message, 1, 1+len(event.Messages))
 	for _, message := range event.Messages {
 		messages = append(messages, lifecycle.Message{Role: lifecycle.Role(message.Role), Content: message.Content})
 	}
-	preamble, first := "", messages[1].Text()
-	if before, after, found := strings.Cut(first, preambleEnd); found {
-		preamble, messages[1] = before+preambleEnd, lifecycle.TextMessage(messages[1].Role, after)
+	if event.Preamble != "" {
+		messages[1] = lifecycle.TextMessage(messages[1].Role, strings.TrimPrefix(messages[1].Text(), event.Preamble))
 	}
-	messages[0] = lifecycle.TextMessage(lifecycle.System, preamble)
+	messages[0] = lifecycle.TextMessage(lifecycle.System, event.Preamble)
 
 	view, err := manager.View(session.ViewQuery{Key: lifecycle.Key{Host: event.Host, Session: event.Session}, Messages: messages}, false)
 	if err != nil {

@@ -20,7 +20,7 @@ func TestDocumentedHosts(t *testing.T) {
 	pipeline.FirstTime = func(string) bool { return true }
 	t.Setenv("DEVIN_PROJECT_DIR", pipeline.Policy.Workspace)
 	for _, host := range hookedHosts() {
-		if host.Support.Ran != "" || host.Lasting.Hooks[0].Format == integrations.JavaScript {
+		if host.Support.Ran != "" || host.Install.Hooks[0].Format == integrations.JavaScript {
 			continue
 		}
 		t.Run(host.Name, func(t *testing.T) {
@@ -39,7 +39,7 @@ func TestDocumentedHosts(t *testing.T) {
 
 func loadHookFiles(t *testing.T, host *integrations.Host, vendor vendor) commands {
 	all := commands{}
-	for _, file := range host.Lasting.Hooks {
+	for _, file := range host.Install.Hooks {
 		path := cmp.Or(file.Project, file.User)
 		loaded, err := vendor.load(path, file.Content("ackit"))
 		if err != nil {

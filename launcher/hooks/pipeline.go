@@ -14,6 +14,7 @@ import (
 	"ackit/guard/fsutil"
 	"ackit/guard/toolcall"
 	"ackit/integrations"
+	"ackit/integrations/hosts"
 	"ackit/integrations/mcp"
 	"ackit/launcher/control"
 	"ackit/lifecycle/session"
@@ -75,7 +76,7 @@ func (p Pipeline) veto(event integrations.Event) string {
 	if event.Kind != integrations.PreTool {
 		return ""
 	}
-	call, program := event.Call(), fmt.Sprintf("%.20s's %.40s", event.Host, event.Tool)
+	call, program := hosts.Call(event), fmt.Sprintf("%.20s's %.40s", event.Host, event.Tool)
 	verdict := toolcall.Judge{Policy: p.Policy, Supervised: p.Supervised}.Check(call)
 	byMarker := verdict.Decision != nil && verdict.Decision.Rule.Origin == guard.Marker
 	if verdict.Denied && (byMarker || !p.MarkersOnly) {

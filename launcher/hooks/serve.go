@@ -78,15 +78,8 @@ func readQuery(q *control.HookQuery, host *integrations.Host, stdin io.Reader, e
 		q.Unreadable = fmt.Sprintf("%.200s", err)
 	}
 	q.Event.Dir, _ = filepath.Abs(q.Event.Dir)
-	// Only Claude Code's hook files are read by other hosts.
-	if host.Name != "claude" || q.Wired {
-		return
-	}
-	for _, other := range hosts.All() {
-		if other.Dialect != nil && other.Dialect.Borrows != nil && other.Dialect.Borrows(payload, environ) {
-			q.Event.Host, q.Borrowed = other.Name, true
-			return
-		}
+	if sender := hosts.Borrower(host, payload, environ); sender != nil && !q.Wired {
+		q.Event.Host, q.Borrowed = sender.Name, true
 	}
 }
 

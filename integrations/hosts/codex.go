@@ -1,0 +1,257 @@
+package hosts
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"ackit/guard"
+	"ackit/guard/toolcall"
+	"ackit/integrations"
+)
+
+var codex = &integrations.Host{
+	Name:      "codex",
+	Title:     "Codex",
+	Packages:  []string{"@openai/codex"},
+	Utilities: []string{"login", "logout", "mcp", "plugin", "features", "completion", "doctor", "update", "help"},
+	Agent: guard.Agent{
+		Programs: []string{"codex"},
+		Native:   true,
+		State:    []string{"~/.codex/"},
+		Control: []string{
+			"~/.codex/{hooks.json,hooks,.env,packages,*.config.toml}",
+			".codex/{hooks.json,hooks,config.toml,rules}",
+		},
+		Watched: []string{"~/.codex/config.toml", "~/.codex/rules"},
+		// A session outside the sandbox sources the snapshots, and takes prompts from the queue.
+		Code:   []string{"~/.codex/{plugins,shell_snapshots,queue_*.sqlite*}"},
+		Logins: []string{"~/.codex/{auth.json,.credentials.json}"},
+	},
+	Moves: map[string]string{"CODEX_HOME": "~/.codex"},
+	Tools: toolcall.Names{
+		toolcall.Read:      {"read_file", "view_image"},
+		toolcall.List:      {"list_dir"},
+		toolcall.Patch:     {"apply_patch"},
+		toolcall.Shell:     {"shell", "local_shell", "shell_command", "exec_command", "write_stdin"},
+		toolcall.Delegate:  {"spawn_agent", "collaborationspawn_agent"},
+		toolcall.WebSearch: {"web_search"},
+	},
+	ResumeFlags: []string{"--last"},
+	Confine:     confineCodex,
+	Wire:        wireCodex,
+	Route:       routeCodex,
+	Dialect:     &integrations.Dialect{Hooks: codexHooks, Decode: decodeClaudeStyle, Encode: encodeClaudeStyle},
+	Install: integrations.Installation{
+		Hooks:        []integrations.HookFile{claudeStyleFile("codex", integrations.Place{Project: ".codex/hooks.json", User: "~/.codex/hooks.json"}, codexHooks, 0)},
+		Skills:       integrations.Place{Project: ".agents/skills", User: "~/.agents/skills"},
+		Instructions: integrations.Place{Project: "AGENTS.md", User: "~/.codex/AGENTS.md"},
+		Switch: &integrations.HookSwitch{
+			Place: integrations.Place{Project: ".codex/config.toml", User: "~/.codex/config.toml"},
+			Table: "features", Key: "hooks", OldKey: "codex_hooks",
+		},
+		NextStep: "Codex skips hooks until you trust them: start it and run /hooks.",
+	},
+	Support: integrations.Support{Ran: "0.177.3", Subagents: integrations.SubagentsHooked},
+}
+
+var codexHooks = []integrations.Hook{
+	{Name: "SessionStart", Kind: integrations.SessionStart, Context: true},
+	{Name: "UserPromptSubmit", Kind: integrations.Prompt, Context: true},
+	{Name: "PreToolUse", Kind: integrations.PreTool, Context: true},
+	{Name: "PostToolUse", Kind: integrations.PostTool, Context: true},
+	{Name: "SubagentStart", Kind: integrations.SubagentStart, Context: true},
+	{Name: "SubagentStop", Kind: integrations.SubagentStop},
+	{Name: "Stop", Kind: integrations.Stop},
+	{Name: "SessionEnd", Kind: integrations.SessionEnd},
+}
+
+func confineCodex(l *integrations.Launch) error {
+	if l.HasFlag("--remote") {
+		return errors.New("--remote hands the work to a server outside the sandbox; leave it out")
+	}
+	if !l.HasFlag("--no-daemon") {
+		l.PrependArgs("--no-daemon")
+	}
+	if len(l.Program) == 0 {
+		l.Notify("Codex's daemon and its own sandbox don't work here; start it with `ackit run -- codex`, which switches both off")
+		return nil
+	}
+	return switchOffCodexSandbox(l)
+}
+
+// switchOffCodexSandbox leaves the approval policy as it is. Bubblewrap can't start inside ackit.
+func switchOffCodexSandbox(l *integrations.Launch) error {
+	const off = "danger-full-access"
+	asked := l.TakeFlag("--sandbox", "-s")
+	switch {
+	case l.HasFlag("--dangerously-bypass-approvals-and-sandbox", "--yolo"):
+		return nil
+	case l.HasFlag("--approve-for-me"):
+		return errors.New("--approve-for-me needs its own sandbox, which can't start inside ackit's; leave it out")
+	case slices.Contains(asked, "read-only") && l.Policy.Check(guard.Write, l.Policy.Workspace+"/file").Allowed:
+		return errors.New("--sandbox read-only can't start inside ackit's sandbox; use `ackit run --read-only . -- codex`")
+	case !slices.Contains(asked, off) && !l.Utility:
+		l.Notify("the policy takes the place of Codex's own sandbox: commands may write where it allows, and use the network")
+	}
+	l.PrependArgs("--sandbox", off)
+	return nil
+}
+
+// wireCodex passes each hook together with the record that says that it is trusted.
+func wireCodex(l *integrations.Launch) error {
+	args := []string{"--enable", "hooks"}
+	var trusted []string
+	for _, hook := range codexHooks {
+		command, seconds := quoted(l.HookCommand(hook.Name)), hookSeconds
+		if hook.Kind == integrations.SessionEnd {
+			seconds = 3 // Codex's limit
+		}
+		args = append(args, "-c", fmt.Sprintf(`hooks.%s=[{hooks=[{type="command",command=%s,timeout=%d}]}]`, hook.Name, command, seconds))
+		event := snakeCase(hook.Name)
+		identity := fmt.Sprintf(`{"event_name":"%s","hooks":[{"async":false,"command":%s,"timeout":%d,"type":"command"}]}`, event, command, seconds)
+		trusted = append(trusted, fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, event, sha256.Sum256([]byte(identity))))
+	}
+	l.PrependArgs(append(args, "-c", "hooks.state={"+strings.Join(trusted, ",")+"}")...)
+	return nil
+}
+
+func snakeCase(name string) string {
+	var snake strings.Builder
+	for i, letter := range name {
+		if i > 0 && unicode.IsUpper(letter) {
+			snake.WriteByte('_')
+		}
+		snake.WriteRune(unicode.ToLower(letter))
+	}
+	return snake.String()
+}
+
+// codexConfig is the part of Codex's configuration that says where its requests go.
+type codexConfig struct {
+	Provider   string                   `toml:"model_provider"`
+	OpenAIURL  string                   `toml:"openai_base_url"`
+	Providers  map[string]codexProvider `toml:"model_providers"`
+	LoginStore string                   `toml:"cli_auth_credentials_store"`
+}
+
+type codexProvider struct {
+	URL string `toml:"base_url"`
+}
+
+func routeCodex(l *integrations.Launch) error {
+	switch {
+	case len(l.Program) == 0:
+		return errors.New("it takes the address as an argument; start it with `ackit run --gateway -- codex`")
+	case l.HasFlag("--oss"):
+		return errors.New("with --oss it finds the local server by itself; name that in model_providers instead")
+	case slices.ContainsFunc(l.Flags(), func(arg string) bool { return len(arg) > 2 && strings.HasPrefix(arg, "-c") && arg[2] != '=' }):
+		return errors.New("put a space between -c and its value")
+	}
+	config, err := readCodexConfig(l)
+	if err != nil {
+		return err
+	}
+	key, upstream := "openai_base_url", config.OpenAIURL
+	if name := cmp.Or(config.Provider, "openai"); name != "openai" {
+		key, upstream = "model_providers."+name+".base_url", config.Providers[name].URL
+		if upstream == "" || strings.Contains(name, ".") {
+			return fmt.Errorf("no base_url can be set for its provider %.40q", name)
+		}
+	} else if upstream == "" {
+		if upstream, err = codexDefaultURL(l, config); err != nil {
+			return err
+		}
+	}
+	address, err := l.Gateway(upstream)
+	if err != nil {
+		return err
+	}
+	// The last override of a key stands. The gateway reads no compressed request.
+	var args []string
+	for _, override := range append(l.TakeFlag("-c", "--config"), key+"="+quoted(address), "features.enable_request_compression=false") {
+		args = append(args, "-c", override)
+	}
+	l.PrependArgs(args...)
+	return nil
+}
+
+// readCodexConfig reads Codex's layers, of which the later one stands.
+func readCodexConfig(l *integrations.Launch) (config codexConfig, err error) {
+	for _, file := range projectFiles(l, ".codex/config.toml") {
+		var project codexConfig
+		if err := readSettings(l, file, project.add); err != nil {
+			return config, err
+		}
+		if project.Provider != "" || project.OpenAIURL != "" || len(project.Providers) > 0 {
+			return config, setByProject(l, "a provider", file)
+		}
+	}
+	files := []string{"/etc/codex/config.toml", "~/.codex/config.toml"}
+	for _, profile := range l.FlagValues("--profile", "-p") {
+		files = append(files, "~/.codex/"+profile+".config.toml")
+	}
+	for _, file := range files {
+		if err := readSettings(l, file, config.add); err != nil {
+			return config, err
+		}
+	}
+	for _, override := range l.FlagValues("-c", "--config") {
+		// A value that is not TOML is a string. Codex reports any other fault.
+		if key, value, _ := strings.Cut(override, "="); config.add([]byte(override)) != nil {
+			_ = config.add([]byte(key + "=" + quoted(strings.TrimSpace(value))))
+		}
+	}
+	return config, nil
+}
+
+// add lays one more layer over the configuration.
+func (c *codexConfig) add(content []byte) error {
+	var layer codexConfig
+	if err := toml.Unmarshal(content, &layer); err != nil {
+		return err
+	}
+	c.Provider, c.OpenAIURL = cmp.Or(layer.Provider, c.Provider), cmp.Or(layer.OpenAIURL, c.OpenAIURL)
+	c.LoginStore = cmp.Or(layer.LoginStore, c.LoginStore)
+	if c.Providers == nil {
+		c.Providers = map[string]codexProvider{}
+	}
+	for name, provider := range layer.Providers {
+		c.Providers[name] = cmp.Or(provider, c.Providers[name])
+	}
+	return nil
+}
+
+// codexDefaultURL depends on the login.
+func codexDefaultURL(l *integrations.Launch, config codexConfig) (string, error) {
+	const withKey, withChatGPT = "https://api.openai.com/v1", "https://chatgpt.com/backend-api/codex"
+	var login struct {
+		Mode   string    `json:"auth_mode"`
+		HasKey isPresent `json:"OPENAI_API_KEY"`
+		Tokens isPresent `json:"tokens"`
+	}
+	switch err := readJSONSettings(l, "~/.codex/auth.json", &login); {
+	case l.Getenv("CODEX_API_KEY") != "" && (slices.Contains(l.Flags(), "exec") || slices.Contains(l.Flags(), "e")):
+		return withKey, nil
+	case err != nil || cmp.Or(config.LoginStore, "file") != "file":
+	case login.Mode == "apikey" || login.Mode == "" && bool(login.HasKey):
+		return withKey, nil
+	case login.Mode == "chatgpt" || login.Mode == "" && bool(login.Tokens):
+		return withChatGPT, nil
+	}
+	return "", errors.New("its address depends on its login, which auth.json does not show; log in first, or set openai_base_url")
+}
+
+// isPresent notes that a JSON member is not null, and keeps nothing of a secret.
+type isPresent bool
+
+func (p *isPresent) UnmarshalJSON(value []byte) error {
+	*p = string(value) != "null"
+	return nil
+}

@@ -1,0 +1,235 @@
+package hosts
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/guard/jsonc"
+	"ackit/guard/toolcall"
+	"ackit/integrations"
+)
+
+var crush = &integrations.Host{
+	Name:      "crush",
+	Title:     "Crush",
+	Packages:  []string{"@charmland/crush"},
+	Utilities: []string{"login", "logout", "dirs", "logs", "models", "projects", "stats", "completion", "update-providers", "help"},
+	Probes:    []string{"~/.crush{,/commands}", "~/.config/crush{,/commands}", "~/.cache/goimports"},
+	Agent: guard.Agent{
+		Programs: []string{"crush"},
+		Native:   true,
+		// On EACCES its file tools stall for half a minute, and its subagents pass no hook.
+		StandIn: true,
+		State:   []string{"~/.local/share/crush/", "~/.cache/crush/", ".crush/"},
+		Control: []string{"~/.config/crush", "/etc/crush", "{crush.json,.crush.json,crushrc,.crushrc}"},
+		Watched: []string{"~/.local/share/crush/crush.json", ".crush/crush.json"},
+		Logins:  []string{"~/.local/share/crush/crush.json"},
+	},
+	Moves: map[string]string{
+		"CRUSH_GLOBAL_CONFIG": "~/.config/crush", "CRUSH_GLOBAL_DATA": "~/.local/share/crush",
+		"CRUSH_CACHE_DIR": "~/.cache/crush",
+	},
+	Tools: toolcall.Names{
+		toolcall.Read:      {"view", "lsp_diagnostics", "lsp_symbols"},
+		toolcall.Grep:      {"lsp_references", "lsp_definition", "lsp_call_hierarchy", "lsp_rename"},
+		toolcall.Write:     {"download"},
+		toolcall.Edit:      {"multiedit", "lsp_replace_symbol"},
+		toolcall.Fetch:     {"fetch", "web_fetch"},
+		toolcall.WebSearch: {"web_search"},
+	},
+	OwnInstructions: "CRUSH.md",
+	ResumeFlags:     []string{"-C"},
+	Confine:         confineCrush,
+	Wire:            func(l *integrations.Launch) error { return addCrushConfig(l, crushHooks(l.HookCommand)) },
+	Route:           routeCrush,
+	Instruct:        instructCrush,
+	Dialect:         &integrations.Dialect{Hooks: []integrations.Hook{{Name: "PreToolUse", Kind: integrations.PreTool, Context: true}}, Decode: decodeCrush, Encode: encodeCrush},
+	Install: integrations.Installation{
+		Hooks: []integrations.HookFile{{
+			Place:   integrations.Place{Project: ".crush.json", User: "~/.config/crush/crush.json"},
+			Format:  integrations.JSON,
+			Content: func(ackit string) []byte { return jsonFile(crushHooks(integrations.InstalledCommand(ackit, "crush"))) },
+		}},
+		Skills:       integrations.Place{Project: ".agents/skills", User: "~/.config/crush/skills"},
+		Instructions: integrations.Place{Project: "AGENTS.md", User: "~/.config/crush/CRUSH.md"},
+	},
+	Support: integrations.Support{
+		Ran: "0.46.1", Subagents: integrations.SubagentsStandIn,
+		Evidence: "hooks need 0.63 or later, and are tested against payloads captured from 0.90",
+	},
+}
+
+func confineCrush(l *integrations.Launch) error {
+	l.Unsetenv("CRUSH_CLIENT_SERVER") // its server may be running outside
+	return nil
+}
+
+func crushHooks(command func(event string) string) any {
+	type handler struct {
+		Command string `json:"command"`
+		Seconds int    `json:"timeout"`
+	}
+	return map[string]map[string][]handler{"hooks": {"PreToolUse": {{command("PreToolUse"), hookSeconds}}}}
+}
+
+const crushConfigFile = "config/crush/crush.json"
+
+// addCrushConfig adds to the launch's copy of the user's crush.json.
+func addCrushConfig(l *integrations.Launch, config any) error {
+	if dir := filepath.Dir(filepath.Join(l.Dir, crushConfigFile)); l.Getenv("CRUSH_GLOBAL_CONFIG") != dir {
+		if err := mirrorCrushConfig(l, dir); err != nil {
+			return err
+		}
+		l.Setenv("CRUSH_GLOBAL_CONFIG", dir)
+	}
+	_, err := mergeFile(l, crushConfigFile, config)
+	return err
+}
+
+// mirrorCrushConfig makes dir stand for the user's directory, which Crush then no longer reads.
+func mirrorCrushConfig(l *integrations.Launch, dir string) error {
+	own := l.Host.Locate("~/.config/crush", l.Env)
+	config, err := l.ReadFile("~/.config/crush/crush.json")
+	if len(config) > 0 {
+		config, err = jsonc.Standardize(config)
+	}
+	if err != nil && own != "" && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w", l.Policy.Display(filepath.Join(own, "crush.json")), err)
+	}
+	if _, err := l.WriteFile(crushConfigFile, config); err != nil || own == "" {
+		return err
+	}
+	entries, _ := os.ReadDir(own)
+	for _, entry := range entries {
+		if name := entry.Name(); name != "crush.json" {
+			if err := os.Symlink(filepath.Join(own, name), filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Symlink(filepath.Join(own, "../AGENTS.md"), filepath.Join(dir, "../AGENTS.md"))
+}
+
+func decodeCrush(payload []byte, event *integrations.Event) error {
+	err := decodeClaudeStyle(payload, event)
+	event.Delegates = event.Tool == "agent"
+	return err
+}
+
+func encodeCrush(event integrations.Event, answer integrations.Answer) integrations.Reply {
+	type delegation struct {
+		Prompt string `json:"prompt"`
+	}
+	var reply struct {
+		Decision string     `json:"decision,omitempty"`
+		Reason   string     `json:"reason,omitempty"`
+		Context  string     `json:"context,omitempty"`
+		Input    delegation `json:"updated_input,omitzero"`
+	}
+	if reply.Context = answer.Context; answer.Deny != "" {
+		reply.Decision, reply.Reason = "deny", answer.Deny
+	} else if answer.Delegation != "" && json.Unmarshal(event.Input, &reply.Input) == nil {
+		reply.Input.Prompt = integrations.Paragraphs(answer.Delegation, reply.Input.Prompt)
+	} else if answer.Context == "" {
+		return integrations.Reply{Stderr: answer.Notice}
+	}
+	return integrations.Reply{Stdout: jsonReply(reply).Stdout, Stderr: answer.Notice}
+}
+
+func instructCrush(l *integrations.Launch, path string) error {
+	return addCrushConfig(l, map[string]map[string][]string{"options": {"context_paths": {path}}})
+}
+
+// A crushProvider is an entry of Crush's catalogue, with what the user's files say about it.
+type crushProvider struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Key      string `json:"api_key"`
+	Endpoint string `json:"api_endpoint"` // the catalogue's
+	URL      string `json:"base_url"`     // the user's
+
+	configured bool
+	fixed      bool // a file that overrides the launch's own gives the address
+}
+
+// crushBuiltIn are the providers whose address a variable gives, and that address without one.
+var crushBuiltIn = map[string]struct{ key, variable, url string }{
+	"anthropic": {"$ANTHROPIC_API_KEY", "ANTHROPIC_API_ENDPOINT", "https://api.anthropic.com"},
+	"openai":    {"$OPENAI_API_KEY", "OPENAI_API_ENDPOINT", "https://api.openai.com/v1"},
+	"gemini":    {"$GEMINI_API_KEY", "GEMINI_API_ENDPOINT", "https://generativelanguage.googleapis.com"},
+}
+
+// crushOwnAddress are the ids and types of the providers for which Crush ignores or reworks base_url.
+var crushOwnAddress = []string{"openrouter", "vercel", "hyper", "azure", "bedrock", "google-vertex"}
+
+// routeCrush routes every provider that the user has set up, since Crush can switch among them.
+func routeCrush(l *integrations.Launch) error {
+	providers, err := readCrushProviders(l)
+	if err != nil {
+		return err
+	}
+	type address struct {
+		URL string `json:"base_url"`
+	}
+	routed := map[string]address{}
+	var others []string
+	for _, id := range slices.Sorted(maps.Keys(providers)) {
+		provider := providers[id]
+		if _, hasKey := expand(l, provider.Key); !provider.configured && (provider.Key == "" || !hasKey) {
+			continue
+		}
+		upstream, known := expand(l, cmp.Or(provider.URL, provider.Endpoint))
+		if known && !provider.fixed && !slices.Contains(crushOwnAddress, id) && !slices.Contains(crushOwnAddress, provider.Type) {
+			if url, err := l.Gateway(upstream); err == nil {
+				routed[id] = address{url}
+				continue
+			}
+		}
+		others = append(others, id)
+	}
+	const rule = "a provider needs an address in your own crush.json or in Crush's catalogue"
+	switch {
+	case len(routed) == 0:
+		return errors.New(rule)
+	case len(others) > 0:
+		l.Notify("Crush's requests to %s go out unchanged: to be routed, %s", fsutil.Printable(strings.Join(others, ", ")), rule)
+	}
+	return addCrushConfig(l, map[string]map[string]address{"providers": routed})
+}
+
+func readCrushProviders(l *integrations.Launch) (map[string]crushProvider, error) {
+	var catalogue []crushProvider
+	_ = readJSONSettings(l, "~/.local/share/crush/providers.json", &catalogue) // a cache, which Crush does without too
+	providers := map[string]crushProvider{}
+	for _, provider := range catalogue {
+		providers[provider.ID] = provider
+	}
+	for id, builtIn := range crushBuiltIn {
+		providers[id] = crushProvider{Key: builtIn.key, Endpoint: cmp.Or(l.Getenv("CRUSH_"+builtIn.variable), l.Getenv(builtIn.variable), builtIn.url)}
+	}
+	own := []string{"/etc/crush/crush.json", "~/.config/crush/crush.json"}
+	files := slices.Concat(own, []string{"~/.local/share/crush/crush.json"}, projectFiles(l, "crush.json", ".crush.json", ".crush/crush.json"))
+	for i, file := range files {
+		var config struct{ Providers map[string]crushProvider }
+		if err := readJSONSettings(l, file, &config); err != nil {
+			return nil, err
+		}
+		for id, given := range config.Providers {
+			provider := providers[id]
+			provider.Type, provider.URL = cmp.Or(provider.Type, given.Type), cmp.Or(given.URL, provider.URL)
+			provider.configured, provider.fixed = true, provider.fixed || given.URL != "" && i >= len(own)
+			providers[id] = provider
+		}
+	}
+	return providers, nil
+}
