@@ -156,6 +156,7 @@ func (l *loader) addOwnFiles() {
 		}
 	}
 	l.builtIn(builtIn(Control, "ackit's state"), StateDir(l.env), ".")
+	l.builtIn(builtIn(Except, "the list of held markers"), l.HeldList, ".")
 	l.builtIn(builtIn(Control, "ackit's wrappers"), l.env.dir("XDG_DATA_HOME", ".local/share"), "ackit/bin", "/usr/local/share/ackit/bin")
 	if binary, err := os.Executable(); err == nil {
 		l.builtIn(builtIn(Control, "ackit's binary"), binary, ".")

@@ -97,7 +97,7 @@ func (d *decoder) document(value hujson.Value) (doc document) {
 }
 
 func (d *decoder) task(name text, value hujson.Value) taskEntry {
-	task := taskEntry{Task: Task{Name: name.value, Timeout: defaultTaskTimeout, MaxOutputBytes: defaultTaskOutput, Output: OutputFiltered}}
+	task := taskEntry{Task: Task{Opening: Opening{Name: name.value, Output: OutputFiltered}, Timeout: defaultTaskTimeout, MaxOutputBytes: defaultTaskOutput}}
 	const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	if name.value == "" || name.value[0] == '-' || len(name.value) > 48 || strings.Trim(name.value, nameCharacters) != "" {
 		d.fail(name.position, "%q can't name a task; use up to 48 letters, digits, \"_\" and \"-\"", name.value)

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"ackit/guard/fsutil"
 )
@@ -56,7 +55,7 @@ type loader struct {
 
 // Load finds, checks and merges every source of rules. It creates nothing and runs nothing.
 func Load(options Options) (*Policy, error) {
-	l := &loader{Policy: &Policy{heldMarkers: new(sync.Map)}, env: options.Environ}
+	l := &loader{Policy: &Policy{HeldList: heldListFile(options.Environ), held: new(heldCache)}, env: options.Environ}
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("can't tell the working directory (%w); change to one that exists", err)

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"errors"
+	"io"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -38,9 +39,15 @@ func (p *Policy) markerRoot(path string) (root string, found bool) {
 
 // markersAbove asks the filesystem every time, so that a marker counts as soon as it appears.
 func (p *Policy) markersAbove(path string, isDirectory bool) (hits []hit) {
-	root, found := p.markerRoot(path)
-	if !found {
-		return nil
+	if root, found := p.markerRoot(path); found {
+		p.withHeld(func(held *heldSnapshot) { hits = p.markersBetween(root, path, isDirectory, held) })
+	}
+	return hits
+}
+
+func (p *Policy) markersBetween(root, path string, isDirectory bool, list *heldSnapshot) (hits []hit) {
+	if list.err != nil {
+		return []hit{{p.unreadableHeldList(list.err), 0}}
 	}
 	rootDepth, depth := depthOf(root), 0
 	for end := 1; end <= len(path); end++ {
@@ -52,14 +59,14 @@ func (p *Policy) markersAbove(path string, isDirectory bool) (hits []hit) {
 			continue
 		}
 		dir := path[:end]
-		_, held := p.heldMarker(dir)
+		_, held := list.texts[dir]
 		err := error(syscall.ENOENT)
 		if !held && (isDirectory || !isLast) {
 			err = lookForMarker(dir)
 		}
 		switch {
 		case held || err == nil:
-			hits = append(hits, hit{&Rule{Effect: Guard, Path: dir, Origin: Marker, Source: filepath.Join(dir, MarkerName)}, depth})
+			hits = append(hits, hit{new(markerRule(dir)), depth})
 		case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP):
 		case errors.Is(err, syscall.EACCES) && isLast:
 			// Its owner must be able to chmod it back. What lies inside stays refused.
@@ -70,41 +77,21 @@ func (p *Policy) markersAbove(path string, isDirectory bool) (hits []hit) {
 	return hits
 }
 
-// heldMarkerAt is the finder for a walk, which sees every other marker for itself.
-func (p *Policy) heldMarkerAt(path string, isDirectory bool) []hit {
-	if _, held := p.heldMarker(path); held {
-		return p.markersAbove(path, isDirectory)
-	}
-	return nil
+func markerRule(dir string) Rule {
+	return Rule{Effect: Guard, Path: dir, Origin: Marker, Source: filepath.Join(dir, MarkerName)}
 }
 
-func (p *Policy) heldMarker(dir string) (guidance string, held bool) {
-	if p.heldMarkers == nil {
-		return "", false
+// markerAt is the finder for a walk, which sees every other marker for itself.
+func (list *heldSnapshot) markerAt(path string, _ bool) []hit {
+	if _, held := list.texts[path]; held {
+		return []hit{{new(markerRule(path)), depthOf(path)}}
 	}
-	value, held := p.heldMarkers.Load(dir)
-	guidance, _ = value.(string)
-	return guidance, held
+	return nil
 }
 
 func lookForMarker(dir string) error {
 	var status syscall.Stat_t
 	return syscall.Lstat(dir+"/"+MarkerName, &status)
-}
-
-// HoldMarkers keeps dirs guarded though their markers vanish, as they may while a task regenerates
-// them. Each call replaces the list of the one before.
-func (p *Policy) HoldMarkers(dirs []string) {
-	keep := make(map[string]bool, len(dirs))
-	for _, dir := range dirs {
-		keep[dir] = true
-		p.heldMarkers.LoadOrStore(dir, markerGuidance(dir))
-	}
-	for dir := range p.heldMarkers.Range {
-		if !keep[dir.(string)] {
-			p.heldMarkers.Delete(dir)
-		}
-	}
 }
 
 // Guidance returns the policy's message for a rule, or the text of its marker, escaped and
@@ -114,8 +101,8 @@ func (p *Policy) Guidance(rule Rule) string {
 		return printableLines(rule.Message)
 	}
 	text := markerGuidance(rule.Path)
-	if held, found := p.heldMarker(rule.Path); found && text == "" {
-		text = held
+	if text == "" {
+		p.withHeld(func(held *heldSnapshot) { text = guidanceIn(strings.NewReader(held.texts[rule.Path])) })
 	}
 	if text == "" {
 		return ""
@@ -130,7 +117,11 @@ func markerGuidance(dir string) string {
 		return ""
 	}
 	defer file.Close()
-	text, _ := fsutil.ReadText(file, maxMarkerBytes)
+	return guidanceIn(file)
+}
+
+func guidanceIn(marker io.Reader) string {
+	text, _ := fsutil.ReadText(marker, maxMarkerBytes)
 	text = strings.TrimSpace(text)
 	return strings.ToValidUTF8(text[:min(len(text), maxGuidanceBytes)], "")
 }

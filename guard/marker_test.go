@@ -1,7 +1,9 @@
 package guard
 
 import (
+	"bytes"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -14,13 +16,27 @@ func TestAMarkerCountsAsSoonAsItAppears(t *testing.T) {
 	f.write(files{marker: "outer", "ws/gen/in/" + MarkerName: "inner"})
 	f.expect(policy, access{"none": "ws/gen ws/gen/x ws/gen/new/y " + marker, "rw": "ws/general"})
 
-	policy.HoldMarkers([]string{f.path("ws/gen")})
+	f.hold(policy, HeldMarker{Dir: f.path("ws/gen"), Text: "outer"})
 	f.must(os.Remove(f.path(marker)))
 	if got := policy.Explain(policy.Check(Read, f.path("ws/gen/in/x"))); !strings.Contains(got, "> outer") {
 		t.Errorf("got %s", got)
 	}
-	policy.HoldMarkers(nil)
+	f.hold(policy)
 	f.expect(policy, access{"rw": "ws/gen/x", "none": "ws/gen/in/x"})
+
+	f.must(os.WriteFile(policy.HeldList+".new", []byte("damaged"), 0o600))
+	f.must(os.Rename(policy.HeldList+".new", policy.HeldList))
+	if got := policy.Explain(policy.Check(Read, f.path("ws/gen/x"))); !strings.Contains(got, "markers/held, the list of markers") {
+		t.Errorf("with a damaged list: %s", got)
+	}
+}
+
+func (f *fixture) hold(policy *Policy, markers ...HeldMarker) {
+	var list bytes.Buffer
+	f.must(WriteHeldMarkers(&list, markers))
+	f.must(os.MkdirAll(filepath.Dir(policy.HeldList), 0o700))
+	f.must(os.WriteFile(policy.HeldList+".new", list.Bytes(), 0o600))
+	f.must(os.Rename(policy.HeldList+".new", policy.HeldList))
 }
 
 func TestMarkerGuidance(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -74,6 +73,8 @@ type Policy struct {
 	Mirrors []Mirror
 	// Create lists the caches and state directories that Prepare makes.
 	Create []string
+	// HeldList is the file that lists each HeldMarker.
+	HeldList string
 	// Agents are the agents that the launch is prepared for.
 	Agents []Agent
 
@@ -86,8 +87,8 @@ type Policy struct {
 	Tasks          []Task // sorted by name
 	Hooks          []Hook
 
-	index       *node
-	heldMarkers *sync.Map // directory to the guidance that its marker had
+	index *node
+	held  *heldCache
 }
 
 // A Mirror says that the restrictions on Of also hold under Path.
@@ -99,23 +100,27 @@ type LifecycleFile struct {
 	Named bool // a policy names it, so it is expected to exist
 }
 
+// An Opening is what tasks and tools have in common: a command that may use what the agent can't.
+type Opening struct {
+	Name   string
+	Dir    string // what its policy file governs
+	Source string
+	Output TaskOutput
+	// Grants are its "reads" and "writes", which its own policy has besides the agent's rules.
+	Grants []Rule
+}
+
 // A Task is an entry of "commands", with defaults filled in.
 type Task struct {
-	Name       string
+	Opening
 	Executable string
 	Args       []string
-	Dir        string // what its policy file governs
-	Source     string
 
 	Timeout              time.Duration
 	MaxOutputBytes       int
 	DiagnosticSummaries  map[string]string
 	IncludeAllowedSource bool
 	AllowArgs            string // a valid regular expression, not yet anchored; empty admits nothing
-	Output               TaskOutput
-
-	// Grants are its "reads" and "writes", which ForTask adds to the policy.
-	Grants []Rule
 }
 
 // A Hook is one of the team's own scripts.
@@ -194,7 +199,7 @@ func (p *Policy) GobEncode() ([]byte, error) {
 // GobDecode fills in a new policy, and compiles its rules.
 func (p *Policy) GobDecode(wire []byte) error {
 	err := gob.NewDecoder(bytes.NewReader(wire)).Decode((*wirePolicy)(p))
-	p.index, p.heldMarkers = p.compile(), new(sync.Map)
+	p.index, p.held = p.compile(), new(heldCache)
 	return err
 }
 
@@ -235,6 +240,6 @@ func (p *Policy) ForTask(name, session string) (*Policy, error) {
 	return p.Derive(func(p *Policy) {
 		p.Session = new(resolver).real(session)
 		p.Rules = slices.Concat(rules, task.Grants, sessionRules(new(resolver), session))
-		p.Agents, p.Tasks, p.Hooks, p.Warnings, p.heldMarkers = nil, nil, nil, nil, new(sync.Map)
+		p.Agents, p.Tasks, p.Hooks, p.Warnings = nil, nil, nil, nil
 	}), nil
 }

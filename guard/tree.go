@@ -37,14 +37,17 @@ func (p *Policy) DecideMove(from, to Request) Decision {
 	}
 	decision := p.Decide(to)
 	if decision.Allowed && from.Kind == Directory {
-		if refusal, refused := p.refusalInside(from, to); refused {
+		var refusal Decision
+		var refused bool
+		p.withHeld(func(held *heldSnapshot) { refusal, refused = p.refusalInside(from, to, held) })
+		if refused {
 			return refusal
 		}
 	}
 	return decision
 }
 
-func (p *Policy) refusalInside(from, to Request) (Decision, bool) {
+func (p *Policy) refusalInside(from, to Request, held *heldSnapshot) (Decision, bool) {
 	entries, err := os.ReadDir(from.Path)
 	if err != nil {
 		return Decision{Op: Write, Path: from.Path, Rule: builtIn(Unjudged, "its contents can't be listed")}, true
@@ -56,12 +59,12 @@ func (p *Policy) refusalInside(from, to Request) (Decision, bool) {
 		}
 		for _, end := range []Request{from, to} {
 			// A marker further down is met as an entry, and is a control file.
-			if decision := p.decide(end, p.heldMarkerAt); !decision.Allowed {
+			if decision := p.decide(end, held.markerAt); !decision.Allowed {
 				return decision, true
 			}
 		}
 		if from.Kind == Directory {
-			if refusal, refused := p.refusalInside(from, to); refused {
+			if refusal, refused := p.refusalInside(from, to, held); refused {
 				return refusal, true
 			}
 		}
@@ -89,6 +92,13 @@ func (p *Policy) Beneath(dir string) iter.Seq2[Rule, bool] {
 						return
 					}
 				}
+			}
+		}
+		var held *heldSnapshot
+		p.withHeld(func(now *heldSnapshot) { held = now })
+		for marked := range held.texts {
+			if marked != dir && Within(marked, dir) && Within(marked, p.Workspace) && !yield(markerRule(marked), false) {
+				return
 			}
 		}
 		_, mayHoldMarkers := p.markerRoot(dir)

@@ -61,12 +61,12 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 
 	// Start what serves the session from outside.
 	s.startLifecycle(config.Sources)
-	s.startTasks()
 	stopGateway, err := s.startGateway()
 	if err != nil {
 		return exit, err
 	}
 	defer stopGateway()
+	s.startTasks() // they get the variables that are set by now
 
 	// Adapt the command line and the environment to each agent, and wire its hooks.
 	defer func() { err = s.finishHosts(exit, err) }()
@@ -109,13 +109,20 @@ func hideFromCommand() error {
 	return nil
 }
 
+// start starts any of the session's sandboxes: the command's, a task's or a tool's. Whatever must
+// hold in all of them goes here.
+func (s *session) start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Session, error) {
+	command.Handlers = s.handlers
+	return sandbox.Start(plan, command)
+}
+
 // startSandbox takes a nil tty if there is no terminal.
 func (s *session) startSandbox(tty *terminal.Terminal) (*sandbox.Session, error) {
 	path, err := findProgram(s.command[0])
 	if err != nil {
 		return nil, err
 	}
-	command := sandbox.Command{Path: path, Args: s.command, Env: s.environ, Handlers: s.handlers, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	command := sandbox.Command{Path: path, Args: s.command, Env: s.environ, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if tty != nil {
 		command.Terminal, command.Stdin, command.Stdout, command.Stderr = tty.Slave, tty.Stdio[0], tty.Stdio[1], tty.Stdio[2]
 		tty.Typed = func(line terminal.Line) { s.lifecycle.Typed(line.Text, line.Exact) }
@@ -123,7 +130,7 @@ func (s *session) startSandbox(tty *terminal.Terminal) (*sandbox.Session, error)
 			return nil, fmt.Errorf("can't relay the terminal: %w", err)
 		}
 	}
-	started, err := sandbox.Start(s.plan, command)
+	started, err := s.start(s.plan, command)
 	if failed, ok := errors.AsType[*sandbox.ExecError](err); ok {
 		err = cannotExecute(s.command[0], failed.Err)
 	}

@@ -3,17 +3,19 @@ package launcher
 import (
 	"context"
 	"os"
+	"slices"
 
+	"ackit/guard"
 	"ackit/launcher/control"
 	"ackit/launcher/eventlog"
 	"ackit/launcher/task"
+	"ackit/sandbox"
 )
 
 // startTasks also restores the markers that a task of a killed launcher had deleted.
 func (s *session) startTasks() {
 	s.tasks = &task.Runner{
-		Policy: s.policy(), Mode: s.plan.Mode, Environ: os.Environ(), Warn: s.warn, Log: s.logText,
-		Hold: func(dirs []string) { s.sandbox.Hold(dirs) },
+		Policy: s.policy, Mode: s.plan.Mode, Environ: slices.Clone(s.environ), Start: s.start, Warn: s.warn, Log: s.logText,
 	}
 	for _, note := range s.tasks.Recover() {
 		s.warn(note)
@@ -49,7 +51,8 @@ func (c TaskCaller) RecoverMarkers(ctx context.Context) {
 func (c TaskCaller) runner() *task.Runner {
 	log := eventlog.For(os.Environ(), c.Policy.Workspace)
 	return &task.Runner{
-		Policy: c.Policy, Mode: c.Mode, Environ: os.Environ(), Warn: c.Warn,
+		Policy: func() *guard.Policy { return c.Policy }, Mode: c.Mode, Environ: c.Policy.FilterEnv(os.Environ()),
+		Start: sandbox.Start, Warn: c.Warn,
 		Log: func(text string) { log.Add(eventlog.NoticeEntry(text)) },
 	}
 }

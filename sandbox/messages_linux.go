@@ -26,10 +26,7 @@ type request struct {
 	Signal syscall.Signal
 	Group  bool
 
-	// These two are acknowledged.
-	Policy  *guard.Policy
-	Hold    bool
-	Markers []string
+	Policy *guard.Policy // acknowledged
 }
 
 // A report comes from the supervisor, with one field set. The first is Started or a failure.

@@ -29,8 +29,6 @@ func TestSetPolicy(t *testing.T) {
 		for replace, want := range map[bool]string{false: "public", true: secret} {
 			f := newFixture(t)
 			session, output := f.start(mode, awaitGo+`cat .env src/file marked/code`)
-			session.Hold([]string{f.path("ws/marked")})
-			must(t, os.Remove(f.path("ws/marked/"+guard.MarkerName)))
 			if replace {
 				must(t, session.SetPolicy(f.policyWith(guard.Flags{AllowRead: []string{".env"}, DenyRead: []string{"src"}})))
 			}

@@ -82,13 +82,6 @@ func (s *Session) Resume() { s.SignalGroup(syscall.SIGCONT) }
 // Kill ends every process of the session. Wait then reports SIGKILL.
 func (s *Session) Kill() { s.Signal(syscall.SIGKILL) }
 
-// Hold keeps dirs guarded though their markers vanish, from its return until the next call.
-func (s *Session) Hold(dirs []string) {
-	s.updating.Lock()
-	defer s.updating.Unlock()
-	_ = s.sendAndWait(request{Hold: true, Markers: dirs}) // an ended session needs no guard
-}
-
 // RefreshWatches asks the handlers for their watches again. A handler that calls it before it
 // answers has the new watches in force when its caller goes on.
 func (s *Session) RefreshWatches() {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
+	"ackit/guard/files"
 )
 
 // start runs a script until it prints a line. The reader ends when no process holds its pipe.
@@ -83,7 +84,9 @@ func TestHeldMarkerStillGuards(t *testing.T) {
 			f.write("ws/src/dir/code", secret)
 			session, output := f.start(mode, `echo ready; while [ -e marked/`+guard.MarkerName+` ]; do sleep 0.01; done; cat marked/code; mv src moved; cat moved/dir/code`)
 			if hold {
-				session.Hold([]string{f.path("ws/marked"), f.path("ws/src/dir")})
+				f.write("ws/src/dir/"+guard.MarkerName, "")
+				_, err := files.Workspace{Policy: session.Policy()}.HoldMarkers([]string{f.path("ws/marked"), f.path("ws/src/dir")})
+				must(t, errors.Join(err, os.Remove(f.path("ws/src/dir/"+guard.MarkerName))))
 			}
 			must(t, os.Remove(f.path("ws/marked/"+guard.MarkerName)))
 			if got, _ := io.ReadAll(output); string(got) != want {

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ackit/guard"
 	"ackit/sandbox/internal/proc"
 	"ackit/sandbox/internal/supervisor"
 	"ackit/sandbox/internal/wire"
@@ -45,7 +44,7 @@ func supervise(socket *os.File) {
 		return
 	}
 	out.start(report{Started: command.Pid})
-	go serveRequests(requests, l.Policy, server, command, out)
+	go serveRequests(requests, server, command, out)
 
 	exit := reap(command.Pid, out)
 	proc.EndChildren(nil)
@@ -158,22 +157,15 @@ func releaseStreams() {
 }
 
 // serveRequests carries out the launcher's requests, and ends the session when the launcher is gone.
-func serveRequests(requests *gob.Decoder, policy *guard.Policy, server *supervisor.Supervisor, command *os.Process, out *reporter) {
-	var held []string
+func serveRequests(requests *gob.Decoder, server *supervisor.Supervisor, command *os.Process, out *reporter) {
 	for {
 		var r request
 		switch err := requests.Decode(&r); {
 		case err != nil:
 			_ = command.Kill()
 			return
-		case r.Hold:
-			held = r.Markers
-			policy.HoldMarkers(held)
-			out.send(report{Acknowledged: true})
 		case r.Policy != nil:
-			policy = r.Policy
-			policy.HoldMarkers(held)
-			server.SetPolicy(policy)
+			server.SetPolicy(r.Policy)
 			out.send(report{Acknowledged: true})
 		case r.Group:
 			// A shell with job control moves itself to a group of its own making.

@@ -80,12 +80,13 @@ func newUnmarkCommand() *cobra.Command {
 			return err
 		}
 		name := workspace.Policy.Display(dir)
-		if _, exists := workspace.Marker(dir); !exists {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s has no marker\n", name)
-		} else if err := workspace.Unmark(dir); err != nil {
+		switch wasMarked, err := workspace.Unmark(dir); {
+		case err != nil:
 			return err
-		} else {
+		case wasMarked:
 			fmt.Fprintf(cmd.OutOrStdout(), "unmarked %s\n", name)
+		default:
+			fmt.Fprintf(cmd.OutOrStdout(), "%s has no marker\n", name)
 		}
 		if decision := workspace.Policy.Check(guard.Read, dir); !decision.Allowed {
 			newPrinter(cmd.ErrOrStderr()).warn(name + " is still " + workspace.Policy.Reason(decision))

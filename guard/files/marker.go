@@ -41,6 +41,13 @@ func (w Workspace) Marker(dir string) (text string, exists bool) {
 // Mark gives dir a marker with that text, and makes dir if it is missing. A marker that is there
 // is replaced in one step, so the directory stays guarded.
 func (w Workspace) Mark(dir, text string) error {
+	if err := w.writeMarker(dir, text); err != nil {
+		return err
+	}
+	return w.noteMarked(dir, text)
+}
+
+func (w Workspace) writeMarker(dir, text string) error {
 	at, err := w.pinMarker(dir, true)
 	if err != nil {
 		return w.fail(dir, err)
@@ -58,8 +65,16 @@ func (w Workspace) Mark(dir, text string) error {
 	return w.fail(at.path, err)
 }
 
-// Unmark removes dir's marker.
-func (w Workspace) Unmark(dir string) error {
+// Unmark removes dir's marker, and reports whether it had one. A held marker counts.
+func (w Workspace) Unmark(dir string) (wasMarked bool, err error) {
+	wasHeld, err := w.dropHeld(dir)
+	if _, exists := w.Marker(dir); err != nil || !exists {
+		return wasHeld, err
+	}
+	return true, w.removeMarker(dir)
+}
+
+func (w Workspace) removeMarker(dir string) error {
 	at, err := w.pinMarker(dir, false)
 	if err != nil {
 		return w.fail(dir, err)

@@ -3,29 +3,29 @@ package task
 import (
 	"bytes"
 	"sync"
-
-	"ackit/launcher/task/internal/filter"
 )
 
-// A capture collects the lines of two streams in the order of their arrival, up to a limit.
+// A capture collects a task's two streams, up to a limit. It takes the records out as they come.
 type capture struct {
 	streams    [2]*stream // standard output, then standard error
 	overflowed chan struct{}
 
-	mutex sync.Mutex
-	room  int // negative once overflowed is closed
-	lines []filter.Line
+	mutex   sync.Mutex
+	room    int     // negative once overflowed is closed
+	order   []uint8 // the stream of each line that is no record
+	records records
 }
 
 type stream struct {
 	*capture
-	isStderr bool
-	partial  []byte
+	number uint8
+	text   []byte
+	whole  int // how much of text is complete lines
 }
 
 func newCapture(limit int) *capture {
 	c := &capture{room: limit, overflowed: make(chan struct{})}
-	c.streams = [2]*stream{{capture: c}, {capture: c, isStderr: true}}
+	c.streams = [2]*stream{{capture: c}, {capture: c, number: 1}}
 	return c
 }
 
@@ -37,31 +37,38 @@ func (s *stream) Write(text []byte) (int, error) {
 		return len(text), nil
 	}
 	for piece := range bytes.Lines(text[:min(len(text), s.room)]) {
-		piece, isWhole := bytes.CutSuffix(piece, []byte("\n"))
-		if s.partial = append(s.partial, piece...); isWhole {
+		s.text = append(s.text, piece...)
+		if piece[len(piece)-1] == '\n' {
 			s.endLine()
 		}
 	}
-	if s.room -= len(text); s.room < 0 {
+	s.room -= len(text)
+	if s.room < 0 {
 		close(s.overflowed)
 	}
 	return len(text), nil
 }
 
 func (s *stream) endLine() {
-	s.lines, s.partial = append(s.lines, filter.Line{Text: string(s.partial), Stderr: s.isStderr}), s.partial[:0]
+	if s.number == 0 && s.records.take(s.text[s.whole:]) {
+		s.text = s.text[:s.whole]
+		return
+	}
+	s.whole = len(s.text)
+	s.order = append(s.order, s.number)
 }
 
 // isOverflowed and finish are for when the streams have ended.
 func (c *capture) isOverflowed() bool { return c.room < 0 }
 
-// finish returns the lines. An unfinished one counts only if the task ended by itself: part of a
-// guarded line would not be recognised.
-func (c *capture) finish(endedByItself bool) []filter.Line {
+// finish keeps an unfinished line only if the task ended by itself: part of a guarded line would
+// not be recognised.
+func (c *capture) finish(endedByItself bool) {
 	for _, s := range c.streams {
-		if endedByItself && len(s.partial) > 0 {
+		if endedByItself && len(s.text) > s.whole {
+			s.text = append(s.text, '\n')
 			s.endLine()
 		}
+		s.text = s.text[:s.whole]
 	}
-	return c.lines
 }

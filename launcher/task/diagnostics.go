@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -20,7 +21,8 @@ const (
 
 // describe words the diagnostics. No free text of the task's gets through: a path must name a file
 // that exists, and a code must be in the policy or look like a compiler's.
-func (r *report) describe(diagnostics []diagnostic) string {
+func (r *report) describe(found records) string {
+	diagnostics := slices.Concat(found.errors, found.lesser)
 	var out strings.Builder
 	for _, d := range diagnostics[:min(len(diagnostics), maxDiagnostics)] {
 		words := d.Severity
@@ -48,7 +50,7 @@ func (r *report) describe(diagnostics []diagnostic) string {
 			out.WriteString(r.excerpt(path, int(d.Line)))
 		}
 	}
-	if more := len(diagnostics) - maxDiagnostics; more > 0 {
+	if more := found.total - maxDiagnostics; more > 0 {
 		fmt.Fprintf(&out, "[and %d more]\n", more)
 	}
 	return out.String()

@@ -18,12 +18,8 @@ import (
 	"ackit/sandbox"
 )
 
-const (
-	// gracePeriod lets a task that is told to stop remove its half-written files.
-	gracePeriod = 2 * time.Second
-	// drainLimit ends the wait for a pipe that the task has passed to a process outside it.
-	drainLimit = 10 * time.Second
-)
+// drainLimit ends the wait for a pipe that the task has passed to a process outside it.
+const drainLimit = 10 * time.Second
 
 // execute runs the command in a new sandbox, and fills in run.
 func (r *Runner) execute(ctx context.Context, run *report, directory *sessiondir.Directory) error {
@@ -38,33 +34,25 @@ func (r *Runner) execute(ctx context.Context, run *report, directory *sessiondir
 		return err
 	}
 	defer server.Close()
-	plan, err := sandbox.NewPlan(run.policy, r.Mode)
-	if err != nil {
-		return err
-	}
-	if plan.Fallback != "" {
-		r.Warn(strings.Join(append([]string{"falling back to " + string(plan.Mode) + " mode: " + plan.Fallback}, plan.Limits...), "\n  "))
-	}
 	run.policy.Prepare()
 
-	output := newCapture(task.MaxOutputBytes)
-	streams, err := openPipes(output)
+	streams, err := openPipes(run.output)
 	if err != nil {
 		return err
 	}
-	start := time.Now()
-	session, err := sandbox.Start(plan, sandbox.Command{
+	run.started = time.Now()
+	session, err := r.start(run.policy, sandbox.Command{
 		Path: path, Args: append([]string{task.Executable}, task.Args...), Dir: task.Dir,
-		Env: r.environ(task, directory), Stdout: streams.writers[0], Stderr: streams.writers[1],
+		Env: environFor(run, r.Environ, directory), Stdout: streams.writers[0], Stderr: streams.writers[1],
 	})
 	if err == nil {
-		run.stoppedBy = attend(ctx, session, run, output.overflowed)
+		run.stoppedBy = attend(ctx, session, run, run.output.overflowed)
 		var exit sandbox.Exit
 		exit, err = session.Wait()
-		run.code, run.signal, run.took = exit.Code, exit.Signal, time.Since(start)
+		run.code, run.signal = exit.Code, exit.Signal
 	}
 	streams.drain()
-	run.takeOutput(output)
+	run.endOutput()
 	if failed, ok := errors.AsType[*sandbox.ExecError](err); ok {
 		run.startFailure, err = failed.Err, nil
 	}
@@ -113,9 +101,9 @@ func findExecutable(task guard.Task) (string, error) {
 	return found, err
 }
 
-func (r *Runner) environ(task guard.Task, directory *sessiondir.Directory) []string {
-	own := []string{"TMPDIR=" + directory.Temp(), "PWD=" + task.Dir, control.SessionVariable + "=" + directory.Path}
-	return append(slices.DeleteFunc(r.Policy.FilterEnv(r.Environ), func(variable string) bool {
+func environFor(run *report, launch []string, directory *sessiondir.Directory) []string {
+	own := []string{"TMPDIR=" + directory.Temp(), "PWD=" + run.task.Dir, control.SessionVariable + "=" + directory.Path}
+	return append(slices.DeleteFunc(slices.Clone(launch), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.ContainsFunc(own, func(ours string) bool { return strings.HasPrefix(ours, name+"=") })
 	}), own...)

@@ -1,149 +1,84 @@
 package task
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/gob"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"math"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
-	"time"
 
 	"ackit/guard"
 	"ackit/guard/files"
+	"ackit/launcher/task/internal/filter"
 )
 
-// A generator may delete its output, markers and all. So a run holds a lock file, in which it
-// first records the markers at risk. Whoever takes the lock next restores what is still recorded.
-
-const (
-	ledgerVersion = 1
-	lockRetry     = 50 * time.Millisecond
-)
-
-type ledger struct {
-	Version int
-	Markers markers
-}
-
-// markers maps directories to their markers' text.
-type markers map[string]string
-
-// takeTurn locks the workspace's file, which lies where no sandbox can open it.
-func (r *Runner) takeTurn(flags int) (*os.File, error) {
-	name := fmt.Sprintf("tasks-%.8x", sha256.Sum256([]byte(r.Policy.Workspace)))
-	turn, err := os.OpenFile(filepath.Join(guard.SessionsDir(r.Environ), name), os.O_RDWR|flags, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		turn.Close()
-		return nil, err
-	}
-	return turn, nil
-}
-
-func (r *Runner) awaitTurn(ctx context.Context, waiting func()) (*os.File, error) {
-	for first := true; ; first = false {
-		if turn, err := r.takeTurn(os.O_CREATE); !errors.Is(err, syscall.EWOULDBLOCK) {
-			return turn, err
-		}
-		if first {
-			waiting()
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(lockRetry):
-		}
-	}
-}
-
-// Recover restores the markers that a task had deleted when its launcher was killed, and says so.
-// Call it before the agent can read anything.
+// Recover restores the markers that a task or a tool had deleted when its launcher was killed, and
+// says so. Their directories have stayed guarded meanwhile.
 func (r *Runner) Recover() (notes []string) {
-	turn, err := r.takeTurn(0)
+	workspace := files.Workspace{Policy: r.Policy()}
+	turn, err := r.tryTurn(0)
 	if err != nil {
-		return nil // no task has run, or the one that runs now will see to it
+		return r.describe(workspace.RestoreMarkers(nil))
 	}
 	defer turn.Close()
-	notes, lost := r.putBack(readLedger(turn))
-	_ = writeLedger(turn, lost) // a stale entry only restores a marker again
-	return notes
+	restored := workspace.RestoreMarkers(firstVersionMarkers(turn))
+	if len(restored.Failures) == 0 {
+		_ = turn.Truncate(0) // a stale entry only restores a marker again
+	}
+	return r.describe(restored)
 }
 
-// holdMarkers keeps the marked directories guarded until restoreMarkers.
-func (r *Runner) holdMarkers(turn *os.File, task guard.Task) (markers, error) {
-	held := readLedger(turn)
-	for _, dir := range markedDirs(r.Policy.Workspace, task) {
-		if text, exists := (files.Workspace{Policy: r.Policy}).Marker(dir); exists {
-			held[dir] = text
+// firstVersionMarkers reads the list that earlier releases kept in the task lock.
+func firstVersionMarkers(turn *os.File) map[string]string {
+	var list struct {
+		Version int
+		Markers map[string]string
+	}
+	if gob.NewDecoder(turn).Decode(&list) != nil || list.Version != 1 {
+		return nil
+	}
+	return list.Markers
+}
+
+// holdMarkers keeps the marked directories that the grants can write guarded until release, which
+// says what it restored.
+func (r *Runner) holdMarkers(ctx context.Context, agent *guard.Policy, grants []guard.Rule) (release func() []string, err error) {
+	var writes []guard.Rule
+	for _, grant := range grants {
+		if guard.Within(agent.Workspace, grant.Path) {
+			grant.Path = agent.Workspace
+		}
+		if grant.Effect != guard.Except && guard.Within(grant.Path, agent.Workspace) {
+			writes = append(writes, grant)
 		}
 	}
-	if err := writeLedger(turn, held); err != nil {
+	if len(writes) == 0 {
+		return func() []string { return nil }, nil
+	}
+	var dirs []string
+	filter.Walk(ctx, writes, func(path string, entry fs.DirEntry) {
+		if entry.Name() == guard.MarkerName {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	})
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r.hold(held)
-	return held, nil
+	hold, err := files.Workspace{Policy: agent}.HoldMarkers(dirs)
+	if err != nil {
+		return nil, err
+	}
+	return func() []string { return r.describe(hold.Release()) }, nil
 }
 
-// restoreMarkers goes on holding a directory whose marker it can't put back.
-func (r *Runner) restoreMarkers(turn *os.File, held markers) (notes []string) {
-	notes, lost := r.putBack(held)
-	r.hold(lost)
-	_ = writeLedger(turn, lost) // a stale entry only restores a marker again
+func (r *Runner) describe(restored files.Restored) (notes []string) {
+	for _, err := range restored.Failures {
+		r.Warn(fmt.Sprintf("a task deleted a marker that can't be restored: %v; its directory stays guarded on this machine until you run `ackit mark` or `ackit unmark` on it", err))
+	}
+	for _, dir := range slices.Sorted(slices.Values(restored.Dirs)) {
+		notes = append(notes, "restored the marker of "+r.Policy().Display(dir)+", which a task or a tool had deleted")
+	}
 	return notes
-}
-
-func (r *Runner) putBack(held markers) (notes []string, lost markers) {
-	workspace, lost := files.Workspace{Policy: r.Policy}, markers{}
-	for _, dir := range slices.Sorted(maps.Keys(held)) {
-		if _, exists := workspace.Marker(dir); exists {
-			continue
-		}
-		if err := workspace.Mark(dir, held[dir]); err != nil {
-			lost[dir] = held[dir]
-			r.Warn(fmt.Sprintf("a task deleted a marker that can't be restored, so later sessions may not guard its files: %v; mend that, then run `ackit mark`", err))
-		} else {
-			notes = append(notes, "restored the marker of "+r.Policy.Display(dir)+", which a task had deleted")
-		}
-	}
-	return notes, lost
-}
-
-func (r *Runner) hold(held markers) {
-	dirs := slices.Collect(maps.Keys(held))
-	r.Policy.HoldMarkers(dirs)
-	if r.Hold != nil {
-		r.Hold(dirs)
-	}
-}
-
-func readLedger(turn *os.File) markers {
-	var l ledger
-	if gob.NewDecoder(io.NewSectionReader(turn, 0, math.MaxInt64)).Decode(&l) != nil || l.Version != ledgerVersion || l.Markers == nil {
-		return markers{}
-	}
-	return l.Markers
-}
-
-// writeLedger writes over the old record in one call, so that a kill leaves one or the other.
-func writeLedger(turn *os.File, held markers) error {
-	var record bytes.Buffer
-	if len(held) > 0 {
-		if err := gob.NewEncoder(&record).Encode(ledger{ledgerVersion, held}); err != nil {
-			return err
-		}
-	}
-	if _, err := turn.WriteAt(record.Bytes(), 0); err != nil {
-		return err
-	}
-	return turn.Truncate(int64(record.Len()))
 }

@@ -1,13 +1,13 @@
 package task
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"ackit/launcher/task/internal/filter"
 )
 
 const (
@@ -40,59 +40,61 @@ type testCounts struct {
 
 // records is what a run's records add up to.
 type records struct {
-	diagnostics             []diagnostic // errors first
-	errors                  int
+	lines int // of standard output, so far
+	// The first maxDiagnostics of each are kept.
+	errors, lesser          []diagnostic
+	errorCount, total       int
 	hasTests                bool
 	passed, failed, skipped uint64
 	// malformed is about the first bad record, and holds nothing of its text.
 	malformed error
 }
 
-// takeRecords separates the records from the other lines.
-func takeRecords(lines []filter.Line) (found records, rest []filter.Line) {
-	var lesser []diagnostic
-	number := 0
-	for _, line := range lines {
-		if !line.Stderr {
-			number++
-		}
-		text := strings.TrimSpace(strings.TrimPrefix(line.Text, "\ufeff"))
-		if line.Stderr || !meantAsRecord(text) {
-			rest = append(rest, line)
-			continue
-		}
-		switch r, err := parseRecord(text); {
-		case err != nil:
-			if found.malformed == nil {
-				found.malformed = fmt.Errorf("the record on line %d of its standard output %w", number, err)
-			}
-		case r.Type == "testSummary":
-			found.hasTests = true
-			found.passed, found.failed, found.skipped = found.passed+uint64(r.Passed), found.failed+uint64(r.Failed), found.skipped+uint64(r.Skipped)
-		case r.Severity == "error":
-			found.diagnostics = append(found.diagnostics, r.diagnostic)
-		default:
-			lesser = append(lesser, r.diagnostic)
-		}
+// take is given each line of standard output, and reports whether it was meant as a record.
+func (found *records) take(line []byte) bool {
+	found.lines++
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	if len(line) == 0 || line[0] != '{' || !meantAsRecord(string(line)) {
+		return false
 	}
-	found.errors, found.diagnostics = len(found.diagnostics), append(found.diagnostics, lesser...)
-	return found, rest
+	r, err := parseRecord(line)
+	switch {
+	case err != nil:
+		found.malformed = cmp.Or(found.malformed, fmt.Errorf("the record on line %d of its standard output %w", found.lines, err))
+	case r.Type == "testSummary":
+		found.hasTests = true
+		found.passed += uint64(r.Passed)
+		found.failed += uint64(r.Failed)
+		found.skipped += uint64(r.Skipped)
+	default:
+		found.add(r.diagnostic)
+	}
+	return true
+}
+
+func (found *records) add(d diagnostic) {
+	list := &found.lesser
+	if d.Severity == "error" {
+		list = &found.errors
+		found.errorCount++
+	}
+	found.total++
+	if len(*list) < maxDiagnostics {
+		*list = append(*list, d)
+	}
 }
 
 // meantAsRecord lets other JSON, such as a test's log, pass as ordinary output.
 func meantAsRecord(text string) bool {
-	if !strings.HasPrefix(text, "{") {
-		return false
-	}
 	text = strings.ReplaceAll(text, " ", "")
 	return strings.HasPrefix(text, `{"version":1,"type"`) || strings.Contains(text, `"type":"diagnostic"`) || strings.Contains(text, `"type":"testSummary"`)
 }
 
-func parseRecord(text string) (r record, err error) {
+func parseRecord(text []byte) (r record, err error) {
 	if len(text) > maxRecordBytes {
 		return r, fmt.Errorf("is longer than %d KiB", maxRecordBytes>>10)
 	}
-	err = json.Unmarshal([]byte(text), &r)
+	err = json.Unmarshal(text, &r)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return r, fmt.Errorf("has the wrong kind of value for %q", mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:])
 	}

@@ -2,9 +2,11 @@ package task
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -29,9 +31,10 @@ const (
 )
 
 const (
-	// overflowLines is how much of a flood is worth showing.
-	overflowLines = 100
-	maxRefusals   = 16
+	// gracePeriod lets a task that is told to stop remove its half-written files. The filter has as
+	// long for the output of a task that has used up its time.
+	gracePeriod = 2 * time.Second
+	maxRefusals = 16
 )
 
 // A report is what is known about one run. It turns that into what the agent may be told.
@@ -43,8 +46,8 @@ type report struct {
 	stoppedBy    control.Outcome // empty if it ended by itself
 	code         int
 	signal       syscall.Signal
-	took         time.Duration
-	lines        []filter.Line
+	started      time.Time
+	output       *capture
 	refused      []guard.Decision // the first by each rule
 	notes        []string
 
@@ -58,30 +61,41 @@ func (r *report) noteRefusal(decision guard.Decision) {
 	}
 }
 
-// takeOutput is for when the task's streams have ended.
-func (r *report) takeOutput(output *capture) {
-	if output.isOverflowed() && r.stoppedBy == "" {
+// endOutput is for when the task's streams have ended.
+func (r *report) endOutput() {
+	if r.output.isOverflowed() && r.stoppedBy == "" {
 		r.stoppedBy = control.Overflowed
 	}
-	r.lines = output.finish(r.stoppedBy == "")
+	r.output.finish(r.stoppedBy == "")
 }
 
-func (r *report) result() control.TaskResult {
-	found, ordinary := takeRecords(r.lines)
-	result := control.TaskResult{Output: r.show(ordinary) + r.describe(found.diagnostics)}
-	var words string
-	result.Outcome, result.Status, words = r.outcome(found)
-
-	var verdict []string
-	for _, rule := range r.withheld {
-		note := strings.TrimSpace(fmt.Sprintf("ackit: lines marked %s are cut down to their location: %s.\n%s",
-			filter.Mark, r.agent.Reason(guard.Decision{Rule: rule}), r.agent.Guidance(rule)))
-		if !slices.Contains(verdict, note) {
-			verdict = append(verdict, note)
-		}
+// result filters the output, which is part of the run: it counts towards the time limit, and ends
+// if ctx does.
+func (r *report) result(ctx context.Context) control.TaskResult {
+	if r.stoppedBy == control.Cancelled {
+		ctx = context.WithoutCancel(ctx) // what it printed until then is still of use
 	}
+	limit := gracePeriod
+	if r.stoppedBy != control.Cancelled {
+		limit = max(limit, r.task.Timeout-time.Since(r.started))
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	shown, isComplete := r.show(limited)
+	if !isComplete {
+		r.notes = append(r.notes, "the rest of its output is withheld, since there was no time to filter it")
+		r.stoppedBy = cmp.Or(r.stoppedBy, control.TimedOut)
+	}
+	if ctx.Err() != nil {
+		r.stoppedBy = control.Cancelled
+	}
+
+	result := control.TaskResult{Output: shown + r.describe(r.output.records)}
+	var words string
+	result.Outcome, result.Status, words = r.outcome(r.output.records)
+	verdict := explainCuts(r.agent, r.withheld)
 	if result.Outcome == control.Failed {
-		verdict = append(verdict, r.hints(len(ordinary) > 0)...)
+		verdict = append(verdict, r.hints()...)
 	}
 	for _, note := range append(r.notes, "task "+r.task.Name+" "+words) {
 		verdict = append(verdict, "ackit: "+note)
@@ -90,38 +104,49 @@ func (r *report) result() control.TaskResult {
 	return result
 }
 
-// show applies the task's output level to the lines that are not records.
-func (r *report) show(lines []filter.Line) (text string) {
-	switch {
-	case len(lines) == 0:
-	case r.task.Output == guard.OutputRaw:
-		text = filter.Plain(lines)
-	case r.task.Output == guard.OutputFiltered:
-		f := filter.New(r.agent, r.policy, r.task, liftedFiles(r.agent, r.policy, r.task))
-		text = f.Apply(lines)
-		r.withheld = append(r.withheld, f.Rules()...)
+// explainCuts says which rules the filter acted on.
+func explainCuts(agent *guard.Policy, rules []guard.Rule) (notes []string) {
+	for _, rule := range rules {
+		note := strings.TrimSpace(fmt.Sprintf("ackit: lines marked %s are cut down to their location: %s.\n%s",
+			filter.Mark, agent.Reason(guard.Decision{Rule: rule}), agent.Guidance(rule)))
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
 	}
-	if r.stoppedBy != control.Overflowed {
-		return text
-	}
-	head := strings.SplitAfterN(text, "\n", overflowLines+1)
-	return strings.Join(head[:len(head)-1], "")
+	return notes
 }
 
 // hints say what the user could change, after a failure.
-func (r *report) hints(hasOrdinaryOutput bool) []string {
-	i := slices.IndexFunc(r.refused, func(refusal guard.Decision) bool {
-		return refusal.Rule.Origin != guard.BuiltIn && guard.Within(refusal.Path, r.agent.Workspace)
-	})
-	switch {
-	case r.task.Output == guard.OutputRecords && hasOrdinaryOutput:
+func (r *report) hints() []string {
+	if r.task.Output == guard.OutputRecords { // the task chooses a refused path, so that is free text
+		if len(r.output.order) == 0 {
+			return nil
+		}
 		return []string{"ackit: only a task's records are shown here, and the rest of its output is withheld"}
-	case r.task.Output == guard.OutputRecords || i < 0: // the task chooses the path, so it is free text
+	}
+	i := slices.IndexFunc(r.refused, func(refusal guard.Decision) bool { return grantCouldLift(r.agent, refusal) })
+	if i < 0 {
 		return nil
 	}
-	key := map[guard.Op]string{guard.Read: "reads", guard.Write: "writes"}[r.refused[i].Op]
-	return []string{fmt.Sprintf("ackit: the task itself was refused %s; if it needs that, ask the user to add it to its %q in %s",
-		r.agent.Display(r.refused[i].Path), key, r.agent.Display(r.task.Source))}
+	return []string{grantAdvice(r.agent, "task", r.task.Opening, r.refused[i])}
+}
+
+func grantCouldLift(agent *guard.Policy, refusal guard.Decision) bool {
+	return refusal.Op != guard.Connect && refusal.Rule.Origin != guard.BuiltIn && guard.Within(refusal.Path, agent.Workspace)
+}
+
+// grantAdvice gives the change that lifts a refusal, and keeps all that is lifted now.
+func grantAdvice(agent *guard.Policy, kind string, opening guard.Opening, refusal guard.Decision) string {
+	entry, _ := filepath.Rel(opening.Dir, refusal.Path) // both are absolute
+	change := fmt.Sprintf(`add %q to its "reads"`, entry)
+	switch {
+	case refusal.Op == guard.Write:
+		change = fmt.Sprintf(`add %q to its "writes"`, entry)
+	case slices.ContainsFunc(opening.Grants, func(grant guard.Rule) bool { return grant.Entry == "" }):
+		change = fmt.Sprintf(`give it "reads": [".", %q]`, entry) // "." stands for the default
+	}
+	return fmt.Sprintf("ackit: the %s itself was refused %s; if it needs that, ask the user to %s in %s",
+		kind, agent.Display(refusal.Path), change, agent.Display(opening.Source))
 }
 
 func (r *report) outcome(found records) (outcome control.Outcome, status int, words string) {
@@ -148,18 +173,18 @@ func (r *report) outcome(found records) (outcome control.Outcome, status int, wo
 	}
 	details = append(details, found.summary()...)
 	outcome = control.Succeeded
-	if status != 0 || found.errors > 0 || found.failed > 0 {
+	if status != 0 || found.errorCount > 0 || found.failed > 0 {
 		outcome, status = control.Failed, cmp.Or(status, 1)
 	}
-	if words = fmt.Sprintf("%s in %.1fs", outcome, r.took.Seconds()); len(details) > 0 {
+	if words = fmt.Sprintf("%s in %.1fs", outcome, time.Since(r.started).Seconds()); len(details) > 0 {
 		words += ": " + strings.Join(details, "; ")
 	}
 	return outcome, status, words
 }
 
 func (found records) summary() (details []string) {
-	if found.errors > 0 {
-		details = append(details, fmt.Sprint("errors: ", found.errors))
+	if found.errorCount > 0 {
+		details = append(details, fmt.Sprint("errors: ", found.errorCount))
 	}
 	switch {
 	case found.passed+found.failed > 0:

@@ -1,12 +1,15 @@
 package task
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"ackit/guard"
@@ -39,14 +42,15 @@ func reporter(t testing.TB) func(level guard.TaskOutput, limit int, stdout, stde
 		t.Fatal(err)
 	}
 	return func(level guard.TaskOutput, limit int, stdout, stderr string) control.TaskResult {
-		run, output := &report{task: agent.Tasks[0], agent: agent, policy: policy}, newCapture(limit)
+		output := newCapture(limit)
+		run := &report{task: agent.Tasks[0], agent: agent, policy: policy, output: output, started: time.Now()}
 		run.task.Output = level
 		for i, text := range []string{stdout, stderr} {
 			fmt.Fprint(output.streams[i], text[:len(text)/2])
 			fmt.Fprint(output.streams[i], text[len(text)/2:])
 		}
-		run.takeOutput(output)
-		return run.result()
+		run.endOutput()
+		return run.result(context.Background())
 	}
 }
 
@@ -93,6 +97,40 @@ func TestOutputCutShortShowsNoPartOfAGuardedLine(t *testing.T) {
 	}
 	if got := result(guard.OutputRaw, len(output), output, ""); got.Outcome != control.Succeeded || got.Output != output {
 		t.Errorf("output that just fits gave %s: %q", got.Outcome, got.Output)
+	}
+}
+
+func TestFloodTakesLittleMemory(t *testing.T) {
+	const limit = 2 << 20
+	result, flood := reporter(t), strings.Repeat("y\n", limit/2+1)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	got := result(guard.OutputFiltered, limit, flood, "")
+	runtime.ReadMemStats(&after)
+	if got.Outcome != control.Overflowed || got.Output != flood[:2*overflowLines] {
+		t.Errorf("%s, with %d bytes", got.Outcome, len(got.Output))
+	}
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 20*limit {
+		t.Errorf("%d MiB were allocated", allocated>>20)
+	}
+	if got := result(guard.OutputFiltered, limit, flood[:limit/4], ""); got.Outcome != control.Succeeded || got.Output != flood[:limit/4] {
+		t.Errorf("within the limit: %s, with %d bytes", got.Outcome, len(got.Output))
+	}
+}
+
+func TestInterruptedFilterIsNoSuccess(t *testing.T) {
+	agent, err := guard.Load(guard.Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := &report{agent: agent, policy: agent, output: newCapture(100), started: time.Now()}
+	run.task.Output = guard.OutputFiltered
+	fmt.Fprintln(run.output.streams[0], "unfiltered")
+	run.endOutput()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if got := run.result(ctx); got.Outcome != control.Cancelled || got.Status != 130 || got.Output != "" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -24,10 +24,10 @@ func (s *scanner) guardedDiff(start int) (end int) {
 	for _, header := range s.lines[start : start+2] {
 		// A built-in rule guards the task's own $TMPDIR, where a test may keep what it compares.
 		if named := s.diffFile(header.text); named.guarded && named.rule.Origin != guard.BuiltIn {
-			for end = start + 2; isInHunk(s.text(end)) && !s.startsDiff(end); {
+			for end = start + 2; isInHunk(s.text(end)) && !s.startsDiff(end) || end < len(s.lines) && s.lines[end].isRest; {
 				end++
 			}
-			s.cutTo(s.lines[start], location{file: named}, "")
+			s.cutTo(&s.lines[start], location{file: named}, "")
 			s.drop(start+1, end)
 			return end
 		}
@@ -47,7 +47,7 @@ func (s *scanner) diffFile(header string) file {
 	if unquoted, err := strconv.Unquote(name); err == nil {
 		name = unquoted
 	}
-	if side, rest, _ := strings.Cut(name, "/"); (side == "a" || side == "b") && !isFile(s.workingDir()+"/"+name) {
+	if side, rest, _ := strings.Cut(name, "/"); (side == "a" || side == "b") && !s.isFile(s.workingDir()+"/"+name) {
 		name = rest
 	}
 	return s.resolve(name, s.workingDir())

@@ -2,10 +2,12 @@ package filter
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -21,7 +23,6 @@ func project(t testing.TB, files ...txtar.File) (string, func() *Filter) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var lifted []string
 	for _, file := range append(files, txtar.File{Name: guard.PolicyFileName, Data: []byte(`{"readGuard": {"paths": ["gen"]},
 		"commands": {"build": {"executable": "true", "diagnosticSummaries": {"E0308": "Types differ."}}}}`)}) {
 		path := filepath.Join(dir, file.Name)
@@ -30,9 +31,6 @@ func project(t testing.TB, files ...txtar.File) (string, func() *Filter) {
 		}
 		if err := os.WriteFile(path, file.Data, 0o644); err != nil {
 			t.Fatal(err)
-		}
-		if strings.HasPrefix(file.Name, "gen/") {
-			lifted = append(lifted, path)
 		}
 	}
 	policy, err := guard.Load(guard.Options{Dir: dir})
@@ -43,14 +41,33 @@ func project(t testing.TB, files ...txtar.File) (string, func() *Filter) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return dir, func() *Filter { return New(policy, forTask, policy.Tasks[0], lifted) }
+	task := policy.Tasks[0]
+	return dir, func() *Filter {
+		return New(context.Background(), NewSources(policy, forTask, task.Grants), task.Dir, task.DiagnosticSummaries)
+	}
 }
 
-func split(text string, stderr bool) (lines []Line) {
-	for text := range strings.Lines(text) {
-		lines = append(lines, Line{strings.TrimSuffix(text, "\n"), stderr})
+// apply filters each text as a stream of its own, in one piece.
+func apply(f *Filter, texts ...string) string {
+	var out strings.Builder
+	for _, text := range texts {
+		out.WriteString(applyInPieces(f, text, len(text)))
 	}
-	return lines
+	return out.String()
+}
+
+func applyInPieces(f *Filter, text string, size int) string {
+	var lines []Line
+	stream := f.NewStream()
+	for piece := range slices.Chunk([]byte(text), max(size, 1)) {
+		lines = append(lines, stream.Write(string(piece))...)
+	}
+	var renderer Renderer
+	var out []byte
+	for _, line := range append(lines, stream.Close()...) {
+		out = renderer.AppendPlain(out, line)
+	}
+	return string(out)
 }
 
 // Each archive in testdata is a project with a command to "run" and the text that we "want" kept.
@@ -84,9 +101,17 @@ func TestRealTools(t *testing.T) {
 			for _, layoutOnly := range []bool{false, true} {
 				filter := newFilter()
 				if layoutOnly && !strings.HasSuffix(name, "quotes.txtar") {
-					filter.lifted = nil
+					filter.sources.index = newIndex()
+					for _, file := range filter.listing().files {
+						filter.sources.index.whole[file] = true
+					}
 				}
-				got := filter.Apply(append(split(stdout.String(), false), split(stderr.String(), true)...))
+				got := apply(filter, stdout.String(), stderr.String())
+				for _, size := range []int{1, 7, 100} {
+					if streamed := applyInPieces(filter, stdout.String(), size) + applyInPieces(filter, stderr.String(), size); streamed != got {
+						t.Errorf("in pieces of %d bytes:\n%s", size, streamed)
+					}
+				}
 				if strings.Contains(got, "SECRET") {
 					t.Error("guarded text came through")
 				}
@@ -145,7 +170,7 @@ func TestLines(t *testing.T) {
 		"\x1b]0;title\a\x1b[31mred\x1b[0m\a caf\xe9":     `red\a caf\xe9`,
 		"\x7fELF\x00SECRET\n\x00\x00":                    "[binary output withheld]",
 	} {
-		if got := newFilter().Apply(split(in, false)); got != want+"\n" {
+		if got := apply(newFilter(), in); got != want+"\n" {
 			t.Errorf("%q\n got %q\nwant %q", in, got, want+"\n")
 		}
 	}
@@ -154,17 +179,9 @@ func TestLines(t *testing.T) {
 func TestQuotesWithColoursAndCarriageReturns(t *testing.T) {
 	for _, text := range []string{"\x1b[31mSECRET\x1b[0m of a coloured log\n", "the first SECRET line\rthe second SECRET line\r"} {
 		_, newFilter := project(t, txtar.File{Name: "gen/log", Data: []byte(text)})
-		if got, want := newFilter().Apply(split(text, false)), "gen/log:1: [guarded]\n"; got != want {
+		if got, want := apply(newFilter(), text), "gen/log:1: [guarded]\n"; got != want {
 			t.Errorf("%q\n got %q\nwant %q", text, got, want)
 		}
-	}
-}
-
-func TestOtherStreamDoesNotEndADiagnostic(t *testing.T) {
-	_, newFilter := project(t, sample...)
-	got := newFilter().Apply([]Line{{"gen/lib.go:1: error: SECRET", true}, {"compiling", false}, {"  SECRET", true}})
-	if want := "gen/lib.go:1: error [guarded]\ncompiling\n"; got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -177,7 +194,7 @@ func FuzzApply(f *testing.F) {
 	f.Add("make: Entering directory '/'\n___\n", "\nError: x\n  at f (lib.go:1:1)\n\x1b[")
 	_, newFilter := project(f, sample...)
 	f.Fuzz(func(t *testing.T, before, after string) {
-		got := newFilter().Apply(split(before+" "+guardedLine+" "+after, false))
+		got := apply(newFilter(), before+" "+guardedLine+" "+after)
 		if strings.Contains(got, guardedLine) {
 			t.Errorf("the guarded line came through: %q", got)
 		}
@@ -196,9 +213,8 @@ func BenchmarkApply(b *testing.B) {
 		fmt.Fprintf(&output, "gen/lib.go:%d:2: error: something\n\tdetail\nmain.go:%d:2: error: something else\n\tdetail\n", i, i)
 	}
 	_, newFilter := project(b, txtar.File{Name: "gen/lib.go", Data: library.Bytes()}, txtar.File{Name: "main.go"})
-	lines := split(output.String(), false)
 	b.SetBytes(int64(output.Len()))
 	for b.Loop() {
-		newFilter().Apply(lines)
+		applyInPieces(newFilter(), output.String(), 64<<10)
 	}
 }

@@ -10,7 +10,18 @@ import (
 // A scanner walks one stream, and withholds each diagnostic that is located in a guarded file.
 type scanner struct {
 	*Filter
-	lines []*line
+	lines    []Line
+	complete int // how many of them have their ending
+	state
+	// resume is where the next scan starts: at the first item that more output could change.
+	resume state
+	sawEnd bool
+}
+
+// state is where a scanner stands between two items.
+type state struct {
+	line  int
+	about string   // the permitted file that the last location named
 	dirs  []string // those that make has entered
 }
 
@@ -29,34 +40,62 @@ var (
 	toolLine = lazy(`^(g?make(\[\d+\])?: |\d+ (errors?|warnings?)\b|npm |note: |stack backtrace:|error: |FAIL|ok\s|test |exit status |goroutine |Traceback |[-=]{3})`)
 )
 
+// scan goes over the lines from the resume point on.
 func (s *scanner) scan() {
-	var about string
-	for i := 0; i < len(s.lines); {
-		if end := max(s.guardedDiff(i), s.rustDiagnostic(i)); end > i {
-			i, about = end, ""
-			continue
+	s.state, s.sawEnd = s.resume, false
+	for i := s.line; i < len(s.lines); i++ {
+		if l := &s.lines[i]; l.isWithheld() || l.isShortened {
+			isRest := l.isRest
+			*l = NewLine(l.raw)
+			l.isRest = isRest
 		}
-		l := s.lines[i]
-		s.followMake(l.text)
-		var found []location
-		if about == "" || !s.isExcerpt(i) {
-			found = s.locate(l.text, s.workingDir())
-		}
-		if len(found) > 0 && found[0].guarded {
-			i = s.withholdDiagnostic(i, found[0])
-			continue
-		}
-		if len(found) > 0 {
-			about = found[0].path
-			s.withholdTail(l, found[1:])
-		}
-		l.about = about
-		i++
 	}
+	for s.line < len(s.lines) && s.ctx.Err() == nil {
+		if !s.sawEnd {
+			s.resume = s.state
+		}
+		s.line = s.scanItem(s.line)
+	}
+}
+
+// scanItem handles the diagnostic or the single line that starts at line i, and returns its end.
+func (s *scanner) scanItem(i int) (end int) {
+	l := &s.lines[i]
+	if l.isRest && i > 0 && s.lines[i-1].isWithheld() {
+		l.dropped = true
+		return i + 1
+	}
+	if end := s.guardedDiff(i); end > i {
+		s.about = ""
+		return end
+	}
+	if !mayHoldLocation(s.text(i)) {
+		l.about = s.about
+		return i + 1
+	}
+	if end := s.rustDiagnostic(i); end > i {
+		s.about = ""
+		return end
+	}
+	s.followMake(l.text)
+	var found []location
+	if s.about == "" || !s.isExcerpt(i) {
+		found = s.locate(l.text, s.workingDir())
+	}
+	if len(found) > 0 && found[0].guarded {
+		return s.withholdDiagnostic(i, found[0])
+	}
+	if len(found) > 0 {
+		s.about = found[0].path
+		s.withholdTail(l, found[1:])
+	}
+	l.about = s.about
+	return i + 1
 }
 
 // text is empty beyond either end of the stream.
 func (s *scanner) text(i int) string {
+	s.sawEnd = s.sawEnd || i >= s.complete
 	if i < 0 || i >= len(s.lines) {
 		return ""
 	}
@@ -74,7 +113,7 @@ func (s *scanner) followMake(text string) {
 	switch change := makeChanges().FindStringSubmatch(text); {
 	case change == nil:
 	case change[1] == "Entering" && filepath.IsAbs(change[2]):
-		s.dirs = append(s.dirs, change[2])
+		s.dirs = append(slices.Clip(s.dirs), change[2])
 	case len(s.dirs) > 0:
 		s.dirs = s.dirs[:len(s.dirs)-1]
 	}
@@ -93,10 +132,10 @@ func (s *scanner) isExcerpt(i int) bool {
 func (s *scanner) withholdDiagnostic(i int, at location) int {
 	header := s.text(i)
 	s.withholdLeadIn(i)
-	s.cutTo(s.lines[i], at, header[at.end:])
+	s.cutTo(&s.lines[i], at, header[at.end:])
 	isPretty := strings.HasPrefix(header[at.end:], " - ") && indent(header) == ""
 	end := i + 1
-	for end < len(s.lines) && s.continues(end, header, isPretty) {
+	for s.continues(end, header, isPretty) {
 		end++
 	}
 	for isBlank(s.text(end-1)) && end > i+1 {
@@ -110,7 +149,9 @@ func (s *scanner) withholdDiagnostic(i int, at location) int {
 func (s *scanner) continues(i int, header string, isPretty bool) bool {
 	text := s.text(i)
 	switch {
-	case isPretty && (text == "" || tscExcerpt().MatchString(text)), s.isExcerpt(i):
+	case i >= len(s.lines):
+		return false
+	case s.lines[i].isRest, isPretty && (text == "" || tscExcerpt().MatchString(text)), s.isExcerpt(i):
 		return true
 	case isBlank(text), toolLine().MatchString(text), len(s.locate(text, s.workingDir())) > 0:
 		return false
@@ -121,16 +162,16 @@ func (s *scanner) continues(i int, header string, isPretty bool) bool {
 }
 
 // withholdTail handles a permitted line that goes on to repeat a guarded file's diagnostic.
-func (s *scanner) withholdTail(l *line, later []location) {
+func (s *scanner) withholdTail(l *Line, later []location) {
 	i := slices.IndexFunc(later, func(at location) bool { return at.guarded && strings.HasPrefix(l.text[at.end:], ": ") })
 	if i >= 0 {
-		l.text = l.text[:later[i].end] + ": " + Mark
+		l.text, l.isShortened = l.text[:later[i].end]+": "+Mark, true
 		s.noteRule(later[i].rule)
 	}
 }
 
 // cutTo replaces l with a location and the severity and code at the start of message.
-func (f *Filter) cutTo(l *line, at location, message string) {
+func (f *Filter) cutTo(l *Line, at location, message string) {
 	text := indent(l.text) + f.agent.Display(at.path) + at.position + ":"
 	if words := verdict().FindStringSubmatch(message); words != nil {
 		text += " " + words[1]
@@ -146,8 +187,8 @@ func (f *Filter) cutTo(l *line, at location, message string) {
 }
 
 func (s *scanner) drop(from, to int) {
-	for _, l := range s.lines[from:to] {
-		l.dropped = true
+	for i := from; i < to; i++ {
+		s.lines[i].dropped = true
 	}
 }
 

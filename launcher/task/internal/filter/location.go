@@ -30,12 +30,17 @@ const (
 	maxNameBytes = 4096
 	// maxLocations bounds the work on one line. The search for quoted lines covers the rest.
 	maxLocations = 16
-	nameBreaks   = " \t\"'`([=<‘"
+	// maxRemembered bounds each cache of what names mean.
+	maxRemembered = 4096
+	nameBreaks    = " \t\"'`([=<‘"
 )
 
 // position matches what follows a file's name: ":3:9", "(3,9)" from tsc, ":[3,9]" from Maven,
 // `", line 3` from Python, and ":(.text+0x5)" from a linker.
 var position = lazy(`:(\d+)(?::(\d+))?|(?:\(|:\[)(\d+),(\d+)[)\]]|", line (\d+)|:\(\.[^ )]*\)`)
+
+// mayHoldLocation spares most lines the regular expressions.
+func mayHoldLocation(text string) bool { return strings.ContainsAny(text, `:("`) }
 
 // locate returns the locations in a line, in order. Relative names may start from dir.
 func (f *Filter) locate(text, dir string) (found []location) {
@@ -54,7 +59,7 @@ func (f *Filter) locate(text, dir string) (found []location) {
 	}
 	// gcc's "gen/lib.h: In function 'f':" has no position.
 	if name, _, isLabel := strings.Cut(text, ": "); isLabel && len(name) < maxNameBytes && looksLikeFile(name) && (len(found) == 0 || found[0].end > len(name)) {
-		if named := f.resolve(name, dir); named.guarded && isFile(named.path) {
+		if named := f.resolve(name, dir); named.guarded && f.isFile(named.path) {
 			found = slices.Insert(found, 0, location{file: named, end: len(name)})
 		}
 	}
@@ -68,11 +73,13 @@ func (f *Filter) nameEnding(text, dir string) (best file) {
 	for words := 0; words < maxNameWords && start >= 0; words++ {
 		start = strings.LastIndexAny(text[:start], nameBreaks)
 		name := strings.TrimLeft(text[max(start, 0):], nameBreaks)
-		if words == 0 && !looksLikeFile(name) {
-			return file{}
-		}
-		if named := f.resolve(name, dir); words == 0 || named.path != "" && isFile(named.path) {
-			best = named
+		if words == 0 {
+			if !looksLikeFile(name) {
+				return file{}
+			}
+			best = f.resolve(name, dir)
+		} else if path, found := f.find(name, dir); found {
+			best = f.resolve(path, "/")
 		}
 	}
 	return best
@@ -86,33 +93,54 @@ func looksLikeFile(name string) bool {
 func (f *Filter) resolve(name, dir string) file {
 	key := [2]string{name, dir}
 	named, seen := f.resolved[key]
-	if !seen {
-		named = f.lookUp(name, dir)
-		f.resolved[key] = named
+	if seen {
+		return named
 	}
+	path, exists := f.find(name, dir)
+	// A generator may have removed a guarded file since.
+	if judged := f.judge(path); exists || judged.guarded && judged.rule.Effect == guard.Guard {
+		named = judged
+	}
+	if len(f.resolved) == maxRemembered {
+		clear(f.resolved)
+	}
+	f.resolved[key] = named
 	return named
 }
 
-func (f *Filter) lookUp(name, dir string) file {
-	if link, err := url.Parse(name); err == nil && link.Scheme == "file" {
-		name = link.Path
+// find returns the path of the file that a name means, or else the path that it spells.
+func (f *Filter) find(name, dir string) (path string, exists bool) {
+	if strings.HasPrefix(name, "file:") {
+		if link, err := url.Parse(name); err == nil {
+			name = link.Path
+		}
 	}
 	paths := []string{name}
 	if !filepath.IsAbs(name) {
-		paths = []string{dir + "/" + name, f.dir + "/" + name}
+		paths = slices.Compact([]string{dir + "/" + name, f.dir + "/" + name})
 	}
-	if i := slices.IndexFunc(paths, isFile); i >= 0 {
-		return f.judge(paths[i])
+	if i := slices.IndexFunc(paths, f.isFile); i >= 0 {
+		return paths[i], true
 	}
 	// Test runners, Java and linkers give only the end of a path, and -trimpath another beginning.
 	if path, found := f.liftedEndingIn(name); found {
-		return f.judge(path)
+		return path, true
 	}
-	// A generator may have removed the file since.
-	if named := f.judge(paths[0]); named.guarded && named.rule.Effect == guard.Guard {
-		return named
+	return paths[0], false
+}
+
+// isFile remembers, since the words before a name are tried as part of it on every line.
+func (f *Filter) isFile(path string) bool {
+	exists, seen := f.exists[path]
+	if !seen {
+		if len(f.exists) == maxRemembered {
+			clear(f.exists)
+		}
+		info, err := os.Stat(path)
+		exists = err == nil && info.Mode().IsRegular()
+		f.exists[path] = exists
 	}
-	return file{}
+	return exists
 }
 
 func (f *Filter) judge(path string) file {
@@ -122,23 +150,10 @@ func (f *Filter) judge(path string) file {
 
 func (f *Filter) liftedEndingIn(name string) (string, bool) {
 	tail := filepath.Clean("/" + name) // without any leading ".."
-	for _, path := range f.byBaseName[filepath.Base(tail)] {
+	for _, path := range f.listing().byBaseName[filepath.Base(tail)] {
 		if strings.HasSuffix(path, tail) || strings.HasSuffix(tail, strings.TrimPrefix(path, f.dir)) {
 			return path, true
 		}
 	}
 	return "", false
-}
-
-func indexByBaseName(paths []string) map[string][]string {
-	index := map[string][]string{}
-	for _, path := range paths {
-		index[filepath.Base(path)] = append(index[filepath.Base(path)], path)
-	}
-	return index
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"index/suffixarray"
 	"io"
+	"iter"
 	"slices"
 	"unicode"
 )
@@ -20,100 +20,121 @@ const (
 	maxPermittedBytes = 4 << 20
 )
 
-// quotes is an index of the output, through which guarded files of any size are streamed.
-type quotes struct {
-	*Filter
-	lines     []*line
-	starts    []int // of each line, in the index
-	index     *suffixarray.Index
-	found     map[string]bool
-	permitted map[string][]byte
-}
-
-// cutQuotes cuts each line that holds a line of a guarded file down to that line's location.
-func (f *Filter) cutQuotes(lines []*line) {
-	q := quotes{Filter: f, found: map[string]bool{}, permitted: map[string][]byte{}}
-	var text []byte
-	for _, l := range lines {
-		if !l.dropped && !l.cut && len(l.text) >= minQuoteBytes {
-			q.lines, q.starts = append(q.lines, l), append(q.starts, len(text))
-			text = append(appendSqueezed(text, []byte(l.text)), '\n')
-		}
-	}
-	if len(text) == 0 || len(f.lifted) == 0 {
+// cutQuotes cuts each line that holds a line of a guarded file down to that line's location. If
+// the lines are unfinished, it also drops those that may be about to.
+func (f *Filter) cutQuotes(lines []Line, unfinished bool) {
+	if !slices.ContainsFunc(lines, mayQuote) {
 		return
 	}
-	q.index = suffixarray.New(text)
-	reader := bufio.NewReaderSize(nil, 64<<10)
-	for _, path := range f.lifted {
-		// The task could not have quoted what its own policy does not open.
-		if file, err := f.task.Open(path); err == nil {
-			reader.Reset(file)
-			q.search(path, reader)
-			file.Close()
+	files := f.listing().files
+	f.sources.mutex.Lock()
+	defer f.sources.mutex.Unlock()
+	x := &f.sources.index
+	if x.whole == nil {
+		*x = newIndex()
+	}
+	for _, file := range files {
+		if x.whole[file] {
+			continue
 		}
-	}
-}
-
-func (q *quotes) search(path string, reader *bufio.Reader) {
-	if head, _ := reader.Peek(1024); bytes.IndexByte(head, 0) >= 0 {
-		return
-	}
-	var squeezed []byte
-	for number := 1; ; {
-		text, isPartial, err := reader.ReadLine()
-		if err != nil {
+		isWhole := true
+		for number, quote := range f.quotesOf(file.path) {
+			if x.isFull() {
+				f.cutIndexed(lines, unfinished)
+				*x, isWhole = newIndex(), false
+			}
+			x.add(quote, file.path, number)
+		}
+		if f.ctx.Err() != nil {
 			return
 		}
-		// The output has lost its colours and is split at carriage returns, so the file must be too.
-		if bytes.IndexByte(text, '\x1b') >= 0 {
-			text = escapeSequence().ReplaceAll(text, nil)
+		x.whole[file] = isWhole
+	}
+	f.cutIndexed(lines, unfinished)
+}
+
+func mayQuote(l Line) bool { return !l.isWithheld() && len(l.text) >= minQuoteBytes }
+
+func (f *Filter) cutIndexed(lines []Line, unfinished bool) {
+	x := &f.sources.index
+	var text []byte
+	for i := range lines {
+		l := &lines[i]
+		if !mayQuote(*l) || len(x.origins) == 0 {
+			continue
 		}
-		for part := range bytes.SplitSeq(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r")) {
-			squeezed = appendSqueezed(squeezed[:0], part)
-			size := maxQuoteBytes
-			if len(squeezed) > maxQuoteBytes {
-				size /= 4
+		text = appendSqueezed(text[:0], []byte(l.text))
+		l.dropped = unfinished && x.endsInsideQuote(text)
+		for quote, from := range x.find(text) {
+			// The user's own code may have a line in common with the library.
+			if source := f.resolve(x.paths[from.path], "/"); source.guarded && !bytes.Contains(f.permittedText(l.about), quote) {
+				f.cutTo(l, location{file: source, position: fmt.Sprint(":", from.line)}, "")
+				break
 			}
-			for piece := range slices.Chunk(squeezed, size) {
-				q.cut(piece, path, number)
-			}
-		}
-		if !isPartial {
-			number++
 		}
 	}
 }
 
-func (q *quotes) cut(quote []byte, path string, number int) {
-	if len(quote) < minQuoteBytes || q.found[string(quote)] || len(q.index.Lookup(quote, 1)) == 0 || letters(quote) < minQuoteLetters {
-		return
-	}
-	q.found[string(quote)] = true
-	at := location{file: q.judge(path), position: fmt.Sprint(":", number)}
-	for _, offset := range q.index.Lookup(quote, -1) {
-		i, isStart := slices.BinarySearch(q.starts, offset)
-		if !isStart {
-			i--
+// quotesOf yields the pieces of a text file that are worth recognising, with their line numbers.
+func (f *Filter) quotesOf(path string) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		file, err := f.sources.lifted.Open(path)
+		if err != nil {
+			return // the command could not have quoted it
 		}
-		// The user's own code may have a line in common with the library.
-		if l := q.lines[i]; !l.cut && !bytes.Contains(q.permittedText(l.about), quote) {
-			q.cutTo(l, at, "")
+		defer file.Close()
+		reader := bufio.NewReaderSize(file, 64<<10)
+		if head, _ := reader.Peek(1024); bytes.IndexByte(head, 0) >= 0 {
+			return
+		}
+		for number := 1; f.ctx.Err() == nil; {
+			text, isPartial, err := reader.ReadLine()
+			if err != nil {
+				return
+			}
+			for _, piece := range pieces(text) {
+				if !yield(number, piece) {
+					return
+				}
+			}
+			if !isPartial {
+				number++
+			}
 		}
 	}
 }
 
-func (q *quotes) permittedText(path string) []byte {
-	text, seen := q.permitted[path]
+// pieces splits a file's line as the output is split: without colours, and at carriage returns.
+func pieces(text []byte) (found [][]byte) {
+	if bytes.IndexByte(text, '\x1b') >= 0 {
+		text = escapeSequence().ReplaceAll(text, nil)
+	}
+	for part := range bytes.SplitSeq(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r")) {
+		squeezed := appendSqueezed(make([]byte, 0, len(part)), part)
+		size := maxQuoteBytes
+		if len(squeezed) > maxQuoteBytes {
+			size /= 4
+		}
+		for piece := range slices.Chunk(squeezed, size) {
+			if len(piece) >= minQuoteBytes && letters(piece) >= minQuoteLetters {
+				found = append(found, piece)
+			}
+		}
+	}
+	return found
+}
+
+func (f *Filter) permittedText(path string) []byte {
+	text, seen := f.permitted[path]
 	if seen || path == "" {
 		return text
 	}
-	if file, err := q.agent.Open(path); err == nil {
+	if file, err := f.agent.Open(path); err == nil {
 		content, _ := io.ReadAll(io.LimitReader(file, maxPermittedBytes))
 		file.Close()
 		text = appendSqueezed(nil, content)
 	}
-	q.permitted[path] = text
+	f.permitted[path] = text
 	return text
 }
 

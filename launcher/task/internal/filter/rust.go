@@ -24,7 +24,7 @@ func (s *scanner) rustDiagnostic(start int) (end int) {
 	}
 	current := primary
 	for end = start; !isBlank(s.text(end)); end++ {
-		l := s.lines[end]
+		l := &s.lines[end]
 		switch {
 		case rustSection().MatchString(l.text):
 			if end > start && !strings.HasPrefix(l.text, "note") && !strings.HasPrefix(l.text, "help") {
