@@ -20,26 +20,31 @@ const errRestart = unix.Errno(512)
 func (c *call) block(attempt func(patience int) error) error {
 	err := attempt(0)
 	if errors.Is(err, errNotYet) {
-		c.attempt = attempt
+		c.finish = func() error { return c.keepTrying(attempt) }
 	}
 	return err
 }
 
-func (c *call) keepTrying() {
+func (c *call) keepTrying(attempt func(patience int) error) error {
 	const mostPatience = 32
-	shieldThread()
 	err := errNotYet
 	for patience := 1; errors.Is(err, errNotYet); patience = min(2*patience, mostPatience) {
-		switch {
-		case !c.listener.waiting(c.id):
-			err = unix.ESRCH
-		case c.signalled():
-			err = errRestart
-		default:
-			err = c.attempt(patience)
+		if err = c.abandoned(); err == nil {
+			err = attempt(patience)
 		}
 	}
-	c.reply(err)
+	return err
+}
+
+// abandoned returns the answer for a caller that has stopped waiting, or nil.
+func (c *call) abandoned() error {
+	switch {
+	case !c.listener.waiting(c.id):
+		return unix.ESRCH
+	case c.signalled():
+		return errRestart
+	}
+	return nil
 }
 
 // signalled reports whether a signal or a stop would have interrupted the caller, had it not been
@@ -57,39 +62,4 @@ func await(fd int, events int16, patience int) int16 {
 	state := []unix.PollFd{{Fd: int32(fd), Events: events}}
 	_, _ = unix.Poll(state, patience)
 	return state[0].Revents
-}
-
-// openFIFO waits for the other end as open(2) would, but in steps that can be abandoned.
-func (c *call) openFIFO(f *file, flags int) error {
-	waits := flags&unix.O_NONBLOCK == 0
-	fd, err := c.reopen(f.fd, flags|unix.O_NONBLOCK)
-	return c.block(func(patience int) error {
-		if waits && errors.Is(err, unix.ENXIO) { // there is no reader
-			await(-1, 0, patience)
-			if fd, err = c.reopen(f.fd, flags|unix.O_NONBLOCK); errors.Is(err, unix.ENXIO) {
-				return errNotYet
-			}
-		}
-		if err != nil {
-			return err
-		}
-		if waits && flags&unix.O_ACCMODE == unix.O_RDONLY && await(fd, unix.POLLIN, patience) == 0 && !hasWriter(fd) {
-			return errNotYet
-		}
-		c.give(fd, flags)
-		c.opened.urgent = true
-		return unix.SetNonblock(fd, !waits)
-	})
-}
-
-// hasWriter finds a writer that has yet to write. Unlike a read, tee takes nothing out of the FIFO.
-func hasWriter(fifo int) bool {
-	var sink [2]int
-	if unix.Pipe2(sink[:], unix.O_CLOEXEC) != nil {
-		return false
-	}
-	defer unix.Close(sink[0])
-	defer unix.Close(sink[1])
-	n, err := unix.Tee(fifo, sink[1], 1, unix.SPLICE_F_NONBLOCK)
-	return n > 0 || errors.Is(err, unix.EAGAIN)
 }

@@ -21,14 +21,17 @@ type call struct {
 	strings []argument // those that were read
 	info    *proc.Info
 
+	lock        *pathLock
+	renamesSeen uint64 // pathLocks.renames when the call was received
+
 	question *question   // what the launcher is asked
 	cleared  []*question // what it has let continue
 	relieved bool        // its worker was replaced while it waited
 
-	changed bool                     // it has been allowed to change something
-	opened  *opened                  // its result, if that is a descriptor
-	result  int64                    // the number of that descriptor, once the caller has it
-	attempt func(patience int) error // set by a call that would block; see keepTrying
+	changed bool         // it has been allowed to change something
+	opened  *opened      // its result, if that is a descriptor
+	result  int64        // the number of that descriptor, once the caller has it
+	finish  func() error // set by a call that would block; it runs on a thread of its own
 }
 
 // An opened file is on its way to the caller.
@@ -135,4 +138,11 @@ func (c *call) release() {
 	for _, fd := range c.held {
 		unix.Close(fd)
 	}
+}
+
+// releaseAllBut closes the call's other descriptors, before a long wait.
+func (c *call) releaseAllBut(fd int) {
+	c.held = slices.DeleteFunc(c.held, func(held int) bool { return held == fd })
+	c.release()
+	c.held = []int{fd}
 }

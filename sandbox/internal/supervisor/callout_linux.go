@@ -140,7 +140,9 @@ func (c *call) consultOnMissing(n name, flags int) error {
 func (c *call) serveAsking() error {
 	const mostQuestions = 64
 	for range mostQuestions {
-		if err := c.serve(); !errors.Is(err, errAsk) {
+		err := c.serve()
+		c.unlockEntries()
+		if !errors.Is(err, errAsk) {
 			return err
 		}
 		answer, err := c.ask(c.question)

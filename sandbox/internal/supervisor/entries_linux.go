@@ -11,11 +11,7 @@ import (
 
 // make judges a new entry, and then has act create it.
 func (c *call) make(n name, kind guard.Kind, what callout.Call, act func(dir int, name string) error) error {
-	unlock, err := c.shareWithUmask()
-	if err != nil {
-		return err
-	}
-	defer unlock()
+	defer c.share()()
 	e, err := c.entry(n)
 	if err != nil {
 		return err
@@ -23,7 +19,7 @@ func (c *call) make(n name, kind guard.Kind, what callout.Call, act func(dir int
 	if err := c.allowNew(e, kind, what, nil); err != nil {
 		return err
 	}
-	return act(e.dir.fd, e.given)
+	return c.withUmask(func() error { return act(e.dir.fd, e.given) })
 }
 
 func (c *call) mkdir(n name, mode uint32) error {
@@ -86,6 +82,9 @@ func (c *call) unlink(n name, flags int) error {
 	defer c.share()()
 	e, err := c.entry(n)
 	if err != nil {
+		return err
+	}
+	if err := c.lockEntries(false, e); err != nil {
 		return err
 	}
 	if !e.isDots() {

@@ -70,7 +70,7 @@ func (c *call) describe(fd int) (*file, error) {
 	f := &file{fd: fd}
 	err := statx(fd, "", &f.status)
 	if err == nil {
-		f.path, err = readLink(c.ownDescriptors, strconv.Itoa(fd))
+		f.path, err = c.pathOf(fd)
 	}
 	if err != nil {
 		return nil, err

@@ -52,6 +52,9 @@ func (c *call) allowChange(decision guard.Decision, through *file) error {
 
 // allowNew judges an entry about to be made. That it exists is the first answer, as `mkdir -p` needs.
 func (c *call) allowNew(e *entry, kind guard.Kind, what callout.Call, source *file) error {
+	if err := c.lockEntries(false, e); err != nil {
+		return err
+	}
 	decision := c.decide(e.request(kind))
 	if !e.isDots() {
 		what.Decision = decision
@@ -86,32 +89,4 @@ func because(op guard.Op, path, why string) guard.Decision {
 
 func (c *call) refuseBecause(op guard.Op, path, why string) error {
 	return c.refuse(because(op, path, why))
-}
-
-// share keeps every path still until the returned function is called.
-func (c *call) share() (unlock func()) {
-	c.names.RLock()
-	return c.names.RUnlock
-}
-
-// shareWithUmask is share for a creation. The supervisor takes the caller's umask, and leaves it to
-// the kernel, since a default ACL overrides it.
-func (c *call) shareWithUmask() (unlock func(), err error) {
-	info, err := c.status()
-	if err != nil {
-		return nil, err
-	}
-	if unlock = c.share(); c.umask == info.Umask {
-		return unlock, nil
-	}
-	unlock()
-	c.names.Lock()
-	c.setUmask(info.Umask)
-	return c.names.Unlock, nil
-}
-
-// setUmask needs names held alone.
-func (s *Supervisor) setUmask(mask int) {
-	unix.Umask(mask)
-	s.umask = mask
 }

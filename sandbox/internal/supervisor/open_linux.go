@@ -49,12 +49,11 @@ func (c *call) open(n name, flags int, mode uint32) error {
 }
 
 func (c *call) openExisting(n name, flags int) error {
-	op, unlock := guard.Read, func() {}
+	op := guard.Read
 	if flags&(unix.O_ACCMODE|unix.O_TRUNC) != unix.O_RDONLY {
-		op, unlock = guard.Write, c.share()
+		op = guard.Write
 	}
 	f, err := c.pin(n)
-	unlock() // the file has its name, and opening it may take long
 	switch {
 	case errors.Is(err, unix.ENOENT) && op == guard.Read && flags&unix.O_CREAT == 0:
 		return cmp.Or(c.consultOnMissing(n, flags), err)
@@ -110,11 +109,7 @@ func plantedFile(f *file) bool {
 }
 
 func (c *call) create(n name, flags int, mode uint32) error {
-	unlock, err := c.shareWithUmask()
-	if err != nil {
-		return err
-	}
-	defer unlock()
+	defer c.share()()
 	e, err := c.vacancy(n)
 	if e == nil || err != nil && flags&unix.O_EXCL == 0 {
 		return err
@@ -127,11 +122,7 @@ func (c *call) create(n name, flags int, mode uint32) error {
 }
 
 func (c *call) openTemporary(n name, flags int, mode uint32) error {
-	unlock, err := c.shareWithUmask()
-	if err != nil {
-		return err
-	}
-	defer unlock()
+	defer c.share()()
 	dir, err := c.pin(n)
 	switch {
 	case err != nil:
@@ -147,11 +138,13 @@ func (c *call) openTemporary(n name, flags int, mode uint32) error {
 }
 
 func (c *call) giveNew(dir int, name string, flags int, mode uint32) error {
-	fd, err := c.hold(unix.Openat(dir, name, flags|unix.O_CLOEXEC, mode))
-	if err == nil {
-		c.give(fd, flags)
-	}
-	return err
+	return c.withUmask(func() error {
+		fd, err := c.hold(unix.Openat(dir, name, flags|unix.O_CLOEXEC, mode))
+		if err == nil {
+			c.give(fd, flags)
+		}
+		return err
+	})
 }
 
 func (c *call) giveReopened(pinned, flags int) error {

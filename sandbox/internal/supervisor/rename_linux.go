@@ -14,13 +14,12 @@ import (
 	"ackit/sandbox/callout"
 )
 
-// rename holds names alone: it changes the path of everything in a directory.
+// rename locks both paths exclusively: it changes the path of everything in a directory.
 func (c *call) rename(fromName, toName name, flags int) error {
 	if flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
 		return unix.EINVAL
 	}
-	c.names.Lock()
-	defer c.names.Unlock()
+	defer c.share()()
 	from, fromErr := c.entry(fromName)
 	to, toErr := c.entry(toName)
 	switch {
@@ -32,6 +31,9 @@ func (c *call) rename(fromName, toName name, flags int) error {
 		return unix.EEXIST
 	case from.isDots() || to.isDots():
 		return unix.EBUSY
+	}
+	if err := c.lockEntries(true, from, to); err != nil {
+		return err
 	}
 	moved, err := from.occupant()
 	if err != nil {
@@ -83,7 +85,7 @@ func (c *call) decideMove(moved, place *file) guard.Decision {
 	return decision
 }
 
-// landsAboveControlFile is true of a move such as one to ".claude". The lock on names binds only this
+// landsAboveControlFile is true of a move such as one to ".claude". The locks bind only this
 // session, so another could add the file after the tree was checked. On EXDEV, programs copy.
 func (c *call) landsAboveControlFile(moved, place *file) bool {
 	if moved.is(unix.S_IFDIR) {

@@ -45,7 +45,11 @@ func (c *call) pin(n name) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.arrive(fd)
+	f, err := w.arrive(fd)
+	if errors.Is(err, unix.ENAMETOOLONG) && n.path != "" {
+		return c.pinThroughDirectory(n)
+	}
+	return f, err
 }
 
 // start returns the directory that a name starts from.

@@ -44,15 +44,18 @@ type Supervisor struct {
 	ownDescriptors int // /proc/self/fd
 	emptyDirectory int
 
-	// names keeps paths still between a judgement and the change that it allows. Changes share it.
-	// Renames hold it alone, as does a change to the working directory or to umask.
+	// Every change shares names. It is held exclusively to bind a socket.
 	names sync.RWMutex
-	umask int
+	locks pathLocks
+	// umask is this process's. Creations share umaskInUse, or hold it exclusively to set another.
+	umask      int
+	umaskInUse sync.RWMutex
 	// lingering is shared while a file is open here and its caller may already be running.
 	lingering sync.RWMutex
 
 	workers   workers
 	mounts    mounts
+	fifos     fifoWaits
 	terminals terminals
 	sockets   sockets
 	notes     notes

@@ -63,7 +63,7 @@ func (s *Supervisor) work() {
 		if s.next(&c.notification) != nil {
 			return
 		}
-		c.Policy = s.policy.Load()
+		c.Policy, c.renamesSeen = s.policy.Load(), s.locks.renames.Load()
 		c.answer()
 		if c.relieved {
 			return
@@ -84,11 +84,14 @@ func (c *call) answer() {
 	if !c.KillableWait {
 		defer c.lost.takeTurn(c.thread)()
 	}
-	if err := c.serveAsking(); c.attempt == nil {
+	if err := c.serveAsking(); c.finish == nil {
 		c.reply(err)
-	} else {
-		go c.keepTrying()
+		return
 	}
+	go func() {
+		shieldThread()
+		c.reply(c.finish())
+	}()
 }
 
 // next waits for a turn to listen, and then for a call.
