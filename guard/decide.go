@@ -84,9 +84,11 @@ func (p *Policy) decide(request Request, markers markerFinder) Decision {
 
 	denial, exception := p.restriction(request, request.Path, m, markers)
 	for _, name := range p.otherNames(request) {
-		if denial == nil {
-			denial, _ = p.restriction(request, name, p.match(name), markers)
+		if denial != nil && denial.Effect != Mask {
+			break
 		}
+		other, _ := p.restriction(request, name, p.match(name), markers)
+		denial = stricter(denial, other)
 	}
 	switch {
 	case denial != nil:
@@ -134,12 +136,31 @@ func (p *Policy) restriction(request Request, name string, m match, markers mark
 			if exception = m.exceptionTo(h, request.Op, isDirectory || h.depth < m.depth); exception == nil {
 				return h.Rule, nil
 			}
+		case Mask:
+			// A task's default reads are for generated code, so they lift no mask.
+			if lifted := m.exceptionTo(h, request.Op, false); lifted != nil {
+				exception = lifted
+			} else if request.Op == Write || !isDirectory {
+				denial = stricter(denial, h.Rule)
+			}
 		}
+	}
+	if denial != nil {
+		return denial, nil
 	}
 	if request.Op == Write {
 		return m.writeRestriction(request), nil
 	}
 	return nil, exception
+}
+
+// stricter chooses between a mask and another restriction, either of which may be nil. A built-in
+// mask hides only logins, so it gives way to a policy's.
+func stricter(mask, other *Rule) *Rule {
+	if mask == nil || other != nil && (other.Effect != Mask || mask.Origin == BuiltIn) {
+		return other
+	}
+	return mask
 }
 
 // exceptionTo returns the rule that lifts a guard. onDirectory tells whether the guard matched one.

@@ -31,7 +31,7 @@ var (
 // A document is one policy file as it was written.
 type document struct {
 	workspaceRoot, message, bashMode text
-	paths, except                    []text
+	paths, masked, except            []text
 
 	writeRoots    []text
 	writeRootsKey *position // nil if the key is absent, which differs from an empty list
@@ -67,6 +67,7 @@ func (d *decoder) document(value hujson.Value) (doc document) {
 			d.object(v, fields{
 				"workspaceRoot": into(&doc.workspaceRoot, d.text),
 				"paths":         into(&doc.paths, d.texts),
+				"masked":        into(&doc.masked, d.texts),
 				"except":        into(&doc.except, d.texts),
 				"message":       into(&doc.message, d.text),
 				"bashMode":      into(&doc.bashMode, d.oneOf(string(BashLiteral), string(BashBlock), string(BashAllow))),

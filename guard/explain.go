@@ -47,7 +47,7 @@ func (p *Policy) Reason(decision Decision) string {
 		where += ": " + rule.Why
 	}
 	verb := map[Effect]string{
-		Guard: "guarded by", ReadOnly: "read-only by", Control: "protected by", Watched: "protected by",
+		Guard: "guarded by", Mask: "masked by", ReadOnly: "read-only by", Control: "protected by", Watched: "protected by",
 	}[rule.Effect]
 	switch {
 	case decision.Allowed:
@@ -65,6 +65,9 @@ func (p *Policy) Explain(decision Decision) string {
 	lines := []string{fmt.Sprintf("ackit: %s %s is refused: %s.", action, p.Display(decision.Path), p.Reason(decision))}
 	if guidance := p.Guidance(decision.Rule); guidance != "" {
 		lines = append(lines, guidance)
+	}
+	if decision.Rule.Effect == Mask {
+		lines = append(lines, maskAdvice(decision.Op))
 	}
 	if effect := decision.Rule.Effect; decision.Op == Write && (effect == Limit || effect == Default) {
 		lines = append(lines, "You may write in: "+strings.Join(p.writableSummary(), ", ")+".")
@@ -134,7 +137,7 @@ func (p *Policy) Fix(decision Decision) Fix {
 	switch {
 	case decision.Op == Connect:
 		fix.Flag, fix.Key = "--allow-socket", "sockets"
-	case rule.Effect == Guard:
+	case rule.Effect.Hides():
 		fix.Flag, fix.Key = "--allow-read", "readGuard.except"
 	case rule.Effect == ReadOnly:
 		return Fix{Path: decision.Path, File: rule.Source, Key: "readOnlyPaths", Entry: rule.Entry, Remove: true}

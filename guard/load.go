@@ -35,7 +35,7 @@ type Options struct {
 
 // Flags are the rules given on the command line, relative to the working directory.
 type Flags struct {
-	DenyRead, AllowRead, Write, ReadOnly, AllowSocket []string
+	DenyRead, Mask, AllowRead, Write, ReadOnly, AllowSocket []string
 }
 
 // ErrNoWorkspace is the cause of Load's error in the home directory or above it.

@@ -36,6 +36,7 @@ func (l *loader) merge(from source, doc document) {
 		guardBase = l.place(from, doc.workspaceRoot, false)
 	}
 	l.add(from, Rule{Effect: Guard, Message: doc.message.value}, guardBase, doc.paths)
+	l.add(from, Rule{Effect: Mask}, guardBase, doc.masked)
 	l.add(from, Rule{Effect: Except}, guardBase, doc.except)
 	l.add(from, Rule{Effect: ReadOnly}, from.governs, doc.readOnlyPaths)
 	l.add(from, Rule{Effect: Socket}, from.governs, doc.sockets)
@@ -145,6 +146,7 @@ func (l *loader) mergeFlags(flags Flags) {
 		entries []string
 	}{
 		{"--deny-read", Guard, flags.DenyRead},
+		{"--mask", Mask, flags.Mask},
 		{"--allow-read", Except, flags.AllowRead},
 		{"--read-only", ReadOnly, flags.ReadOnly},
 		{"--write", Grant, flags.Write},

@@ -11,11 +11,14 @@ import (
 // A Refusal is the error for an access that the policy denies. It matches fs.ErrPermission.
 type Refusal struct {
 	Decision Decision
+	Cause    error // why a masked file has no masked copy, if that is the reason
 	note     string
 }
 
 // Refuse returns the error for a denial. Its text is the note that Explain gives.
-func (p *Policy) Refuse(decision Decision) *Refusal { return &Refusal{decision, p.Explain(decision)} }
+func (p *Policy) Refuse(decision Decision) *Refusal {
+	return &Refusal{Decision: decision, note: p.Explain(decision)}
+}
 
 func (r *Refusal) Error() string { return r.note }
 func (r *Refusal) Unwrap() error { return fs.ErrPermission }

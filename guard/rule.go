@@ -11,6 +11,7 @@ type Effect string
 // Effects that restrict.
 const (
 	Guard    Effect = "guard"     // unreadable and unchangeable
+	Mask     Effect = "mask"      // unchangeable, and readable only as a copy with its secrets replaced
 	ReadOnly Effect = "read-only" // unchangeable
 	Control  Effect = "control"   // unchangeable, because it would loosen or escape a later launch
 	Watched  Effect = "watched"   // a control file that Rule.Agent's own process may rewrite
@@ -20,7 +21,7 @@ const (
 
 // Effects that grant.
 const (
-	Except    Effect = "except"     // lifts a Guard
+	Except    Effect = "except"     // lifts a Guard or a Mask
 	WriteRoot Effect = "write-root" // writable, if every Limit above agrees
 	Grant     Effect = "write"      // writable, whatever the Limits
 	Scratch   Effect = "scratch"    // writable, down to the next Shield or Limit
@@ -36,11 +37,14 @@ const (
 // Restricts reports whether the effect takes access away.
 func (e Effect) Restricts() bool {
 	switch e {
-	case Guard, ReadOnly, Control, Watched, Limit, Shield:
+	case Guard, Mask, ReadOnly, Control, Watched, Limit, Shield:
 		return true
 	}
 	return false
 }
+
+// Hides reports whether the effect keeps a file's real content from the agent.
+func (e Effect) Hides() bool { return e == Guard || e == Mask }
 
 // An Origin says how far the source of a rule is trusted.
 type Origin string

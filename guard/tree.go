@@ -117,7 +117,7 @@ const maxSearchedEntries = 50_000
 func (p *Policy) GuardedBelow(dir string) (Rule, bool) {
 	dir = new(resolver).real(dir)
 	for rule := range p.Beneath(dir) {
-		if rule.Effect == Guard && rule.Glob == "" && fsutil.Exists(rule.Path) && !p.Check(Read, rule.Path).Allowed {
+		if rule.Effect.Hides() && rule.Glob == "" && fsutil.Exists(rule.Path) && !p.Check(Read, rule.Path).Allowed {
 			return rule, true
 		}
 	}
@@ -143,7 +143,7 @@ func (p *Policy) GuardedBelow(dir string) (Rule, bool) {
 
 func (p *Policy) mayGuardBeneath(dir string) bool {
 	for rule := range p.Beneath(dir) {
-		if rule.Effect == Guard {
+		if rule.Effect.Hides() {
 			return true
 		}
 	}

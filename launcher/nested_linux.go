@@ -82,11 +82,16 @@ func enforces(outer, inner *guard.Policy, rule guard.Rule) bool {
 		switch {
 		case held.Effect == guard.Limit && rule.Effect == guard.Limit:
 			return held.Path == rule.Path && rootsWithin(writeRoots(outer, held), writeRoots(inner, rule))
-		case held.Effect != rule.Effect && (held.Effect != guard.Guard || rule.Effect != guard.ReadOnly):
+		case held.Effect != rule.Effect && !implies(held.Effect, rule.Effect):
 			return false
 		}
 		return held.Pattern() == rule.Pattern() || held.Glob == "" && guard.Within(rule.Path, held.Path)
 	})
+}
+
+// implies reports whether one effect does all that a weaker one does.
+func implies(effect, weaker guard.Effect) bool {
+	return effect.Hides() && weaker == guard.ReadOnly || effect == guard.Guard && weaker == guard.Mask
 }
 
 // writeRoots returns the roots that go with a limit.

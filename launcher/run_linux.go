@@ -60,6 +60,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	s.announce()
 
 	// Start what serves the session from outside.
+	defer s.serveMasks()()
 	s.startLifecycle(config.Sources)
 	stopGateway, err := s.startGateway()
 	if err != nil {

@@ -87,6 +87,7 @@ func (p *Plan) limits() (limits []string) {
 		{alone, "Directories above a protected path are frozen: no entry can be created, replaced or removed in them."},
 		{alone, "So are /tmp and /var/tmp, which hold other sessions' files. Programs must use $TMPDIR."},
 		{alone, "A file that appears after launch, and that only a pattern or a new marker protects, is not protected."},
+		{alone, "Masked files can't be read at all, so a tool whose settings file holds a login goes without its settings."},
 		{alone, "Your other terminals can be opened."},
 		{alone, "Refusals are not explained or logged, and the names in a guarded directory can be listed."},
 		{alone, "Modes, owners, times and extended attributes can be changed outside the write roots."},

@@ -91,12 +91,12 @@ func (s *siblingGrants) visitEntries(dir string, allowed access, tree *subtree, 
 		switch {
 		case !rule.Effect.Restricts():
 			differs = differs || !allowed.read || !allowed.write && grantsWrites(rule)
-		case rule.Effect == guard.Guard && allowed.read || allowed.write:
+		case rule.Effect.Hides() && allowed.read || allowed.write:
 			differs = true
 			// A literal rule holds for a path that appears later, so its ancestors get no grant.
 			if rule.Glob == "" && rule.Effect != guard.Shield && rule.Effect != guard.Limit && s.refuses(guard.Write, rule.Path) {
 				tree.whole.write = false
-				if rule.Effect == guard.Guard && rule.Origin != guard.BuiltIn && s.refuses(guard.Read, rule.Path) {
+				if rule.Effect.Hides() && rule.Origin != guard.BuiltIn && s.refuses(guard.Read, rule.Path) {
 					tree.whole.read = false
 				}
 			}

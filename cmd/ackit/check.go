@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,12 +12,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/internal/hint"
 )
 
 // A checkResult is one element of `ackit check --json`.
 type checkResult struct {
 	guard.Decision
+	// Masked is set if what is allowed is the file's masked copy.
+	Masked bool       `json:"masked,omitempty"`
 	Reason string     `json:"reason"`
 	Fix    *guard.Fix `json:"fix,omitempty"`
 }
@@ -30,7 +34,7 @@ func newCheckCommand() *cobra.Command {
 change that would allow it. The paths need not exist. Inside a session, and without
 policy flags, the answer is that session's.
 
-Exits 0 if all are allowed, 1 if any is denied, and 2 on an error.`,
+Exits 0 if all are allowed or masked, 1 if any is denied, and 2 on an error.`,
 		Example: `  ackit check read .env generated/library/api.go
   ackit check write --agent claude ~/.claude.json`,
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -58,7 +62,10 @@ Exits 0 if all are allowed, 1 if any is denied, and 2 on an error.`,
 			}
 			decision := policy.Check(guard.Op(args[0]), path)
 			result := checkResult{Decision: decision, Reason: policy.Reason(decision)}
-			if !decision.Allowed {
+			if decision.Masked() {
+				result.tryMasking(policy)
+			}
+			if !result.Allowed {
 				result.Fix, status = new(policy.Fix(decision)), 1
 			}
 			results = append(results, result)
@@ -74,6 +81,21 @@ Exits 0 if all are allowed, 1 if any is denied, and 2 on an error.`,
 		return status
 	}
 	return cmd
+}
+
+// tryMasking allows a masked file, unless it is there and has no masked copy.
+func (r *checkResult) tryMasking(policy *guard.Policy) {
+	file, err := fsutil.OpenRegular(r.Path, 0)
+	if err == nil {
+		defer file.Close()
+		_, err = policy.MaskedCopy(r.Decision, file)
+	}
+	switch refusal, isRefusal := errors.AsType[*guard.Refusal](err); {
+	case isRefusal:
+		r.Reason += ", but no masked copy can be made: " + refusal.Cause.Error()
+	case err == nil || errors.Is(err, fs.ErrNotExist):
+		r.Allowed, r.Masked = true, true
+	}
 }
 
 // absolutePath leaves ".." for the policy to resolve, since it may follow a symlink.
@@ -95,7 +117,9 @@ func absolutePath(path string) (string, error) {
 func printVerdicts(out printer, policy *guard.Policy, results []checkResult) {
 	for _, result := range results {
 		verdict := out.green("allowed")
-		if !result.Allowed {
+		if result.Masked {
+			verdict = out.yellow("masked ")
+		} else if !result.Allowed {
 			verdict = out.red("denied ")
 		}
 		out.line("%s %s %s: %s", verdict, result.Op, out.bold(policy.Display(result.Path)), result.Reason)

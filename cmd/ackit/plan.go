@@ -64,7 +64,8 @@ var effectHeadings = []struct {
 	heading string
 }{
 	{guard.Guard, "Guarded: unreadable and unchangeable"},
-	{guard.Except, "Excepted from a guard"},
+	{guard.Mask, "Masked: readable with the secrets replaced, and unchangeable"},
+	{guard.Except, "Excepted from a guard or a mask"},
 	{guard.ReadOnly, "Read-only"},
 	{guard.Control, "Control files: unchangeable"},
 	{guard.Watched, "Watched: only the agent's own process may rewrite them"},

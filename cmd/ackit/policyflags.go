@@ -22,7 +22,8 @@ func addLocationFlags(cmd *cobra.Command) *config.Options {
 func addPolicyFlags(cmd *cobra.Command) *config.Options {
 	f, flags := addLocationFlags(cmd), cmd.Flags()
 	flags.StringArrayVar(&f.Rules.DenyRead, "deny-read", nil, "guard `PATH`, which may be a glob (repeatable)")
-	flags.StringArrayVar(&f.Rules.AllowRead, "allow-read", nil, "lift the guard on `PATH` (repeatable)")
+	flags.StringArrayVar(&f.Rules.Mask, "mask", nil, "show `PATH` only with its secrets replaced (repeatable)")
+	flags.StringArrayVar(&f.Rules.AllowRead, "allow-read", nil, "lift the guard or mask on `PATH` (repeatable)")
 	flags.StringArrayVar(&f.Rules.Write, "write", nil, "make `PATH` writable (repeatable)")
 	flags.StringArrayVar(&f.Rules.ReadOnly, "read-only", nil, "make `PATH` unchangeable (repeatable)")
 	flags.StringArrayVar(&f.Rules.AllowSocket, "allow-socket", nil, "allow the outside Unix socket at `PATH` (repeatable)")

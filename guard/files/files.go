@@ -50,19 +50,19 @@ func (w Workspace) absolute(path string) (string, error) {
 	return w.Policy.Workspace + "/" + path, nil
 }
 
-// judge returns the path as it was named and as it resolves, if op is allowed on it.
-func (w Workspace) judge(op guard.Op, path string) (named, resolved string, err error) {
+// judge returns the path as it was named and the decision on it, if that permits op.
+func (w Workspace) judge(op guard.Op, path string) (named string, decision guard.Decision, err error) {
 	if named, err = w.absolute(path); err != nil {
-		return "", "", err
+		return "", decision, err
 	}
-	decision := w.Policy.Check(op, named)
-	if !decision.Allowed {
-		return "", "", w.Policy.Refuse(decision)
+	decision = w.Policy.Check(op, named)
+	if !permits(decision) {
+		return "", decision, w.Policy.Refuse(decision)
 	}
 	if !guard.Within(decision.Path, w.Policy.Workspace) {
-		return "", "", w.outside(path)
+		return "", decision, w.outside(path)
 	}
-	return named, decision.Path, nil
+	return named, decision, nil
 }
 
 func (w Workspace) outside(path string) error {

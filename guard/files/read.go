@@ -23,16 +23,21 @@ var (
 // Read returns up to limit lines of a text file, from line offset on, and a last line that says
 // how to go on if there are more. Zero stands for the first line, and for 200 lines.
 func (w Workspace) Read(path string, offset, limit int) (string, error) {
-	_, path, err := w.judge(guard.Read, path)
+	_, decision, err := w.judge(guard.Read, path)
 	if err != nil {
 		return "", err
 	}
+	path = decision.Path
 	file, err := w.open(path)
 	if err != nil {
 		return "", w.fail(path, err)
 	}
 	defer file.Close()
-	text, err := readLines(file, max(offset, 1), lineLimit(limit))
+	content, err := w.readable(decision, file)
+	if err != nil {
+		return "", err
+	}
+	text, err := readLines(content, max(offset, 1), lineLimit(limit))
 	return text, w.fail(path, err)
 }
 

@@ -57,7 +57,11 @@ func (w Workspace) Grep(ctx context.Context, query Query) (string, error) {
 			return true
 		}
 		defer file.Close()
-		lines, err := newLineReader(file, maxSearchedLine)
+		content, err := w.readable(found.decision, file)
+		if err != nil {
+			return true
+		}
+		lines, err := newLineReader(content, maxSearchedLine)
 		for err == nil && !results.isFull && ctx.Err() == nil {
 			var line []byte
 			if line, err = lines.next(); err == nil && pattern.Match(line) {
@@ -141,6 +145,7 @@ func globMatcher(glob string) (func(found) bool, error) {
 // found is a readable entry that a walk came across.
 type found struct {
 	entry
+	decision                 guard.Decision
 	mode                     fs.FileMode
 	fromStart, fromWorkspace string
 }
@@ -155,12 +160,13 @@ func (f found) suffix() string {
 // walk visits the readable entries of a directory in order, or one file, until visit returns
 // false. It judges each entry before it opens it, and follows no symlink beneath its start.
 func (w Workspace) walk(ctx context.Context, start string, deep bool, visit func(found) bool) error {
-	named, start, err := w.judge(guard.Read, start)
+	named, onStart, err := w.judge(guard.Read, start)
 	if err != nil {
 		return err
 	}
-	describe := func(at entry, mode fs.FileMode, fromStart string) found {
-		return found{at, mode, fromStart, strings.TrimPrefix(at.path, w.Policy.Workspace+"/")}
+	start = onStart.Path
+	describe := func(at entry, decision guard.Decision, mode fs.FileMode, fromStart string) found {
+		return found{at, decision, mode, fromStart, strings.TrimPrefix(at.path, w.Policy.Workspace+"/")}
 	}
 	var descend func(dir *os.File, relative string) bool
 	descend = func(dir *os.File, relative string) bool {
@@ -172,10 +178,16 @@ func (w Workspace) walk(ctx context.Context, start string, deep bool, visit func
 			at := entry{dir, name, path.Join(start, relative)}
 			// The first question covers the place; the second, a symlink that led to it.
 			request := guard.Request{Op: guard.Read, Path: at.path, Kind: guard.KindOf(child.Type())}
-			if !w.Policy.Decide(request).Allowed || path.Clean(named) != start && !w.Policy.Check(guard.Read, named+"/"+relative).Allowed {
+			decision := w.Policy.Decide(request)
+			if permits(decision) && path.Clean(named) != start {
+				if through := w.Policy.Check(guard.Read, named+"/"+relative); !through.Allowed {
+					decision = through
+				}
+			}
+			if !permits(decision) {
 				continue
 			}
-			if ctx.Err() != nil || !visit(describe(at, child.Type(), relative)) {
+			if ctx.Err() != nil || !visit(describe(at, decision, child.Type(), relative)) {
 				return false
 			}
 			if !deep || !child.IsDir() || slices.Contains(skipped, name) {
@@ -197,7 +209,7 @@ func (w Workspace) walk(ctx context.Context, start string, deep bool, visit func
 		var at entry
 		if at, err = w.pin(start); err == nil {
 			defer at.dir.Close()
-			visit(describe(at, 0, at.name))
+			visit(describe(at, onStart, 0, at.name))
 		}
 	}
 	return w.fail(start, err)

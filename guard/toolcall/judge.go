@@ -21,7 +21,7 @@ const bytesPerStep = 128
 // A Judge vetoes the tool calls that a policy forbids.
 type Judge struct {
 	Policy *guard.Policy
-	// Supervised is set when a supervisor prunes guarded directories and explains
+	// Supervised is set when a supervisor prunes guarded directories, serves masked files and explains
 	// each refusal, so that a search which merely passes by one may go ahead.
 	Supervised bool
 }
@@ -82,6 +82,9 @@ func (e *evaluation) refusal(op guard.Op, path string) (guard.Decision, bool) {
 		return guard.Decision{}, false
 	}
 	decision := e.Policy.Check(op, path)
+	if e.Supervised && decision.Masked() {
+		return decision, false
+	}
 	return decision, !decision.Allowed && decision.Rule.Effect != guard.Unjudged
 }
 

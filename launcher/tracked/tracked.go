@@ -115,7 +115,7 @@ type sieve struct {
 func newSieve(policy *guard.Policy) *sieve {
 	s := &sieve{top: policy.Repository.Top, marked: map[string]bool{}}
 	for _, rule := range policy.Rules {
-		if rule.Effect == guard.Guard && rule.Origin != guard.BuiltIn {
+		if rule.Effect.Hides() && rule.Origin != guard.BuiltIn {
 			s.clues = append(s.clues, clue(rule))
 		}
 	}
