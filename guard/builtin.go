@@ -94,11 +94,12 @@ func (l *loader) addScratch() {
 		temps = append(temps, own)
 	}
 	for _, temp := range temps {
-		l.builtIn(builtIn(Scratch, "shared temporary files"), temp, ".")
+		l.builtIn(builtIn(Scratch, "shared temporary files").withID(SharedTempRule), temp, ".")
 		l.builtIn(builtIn(Guard, "other sessions' files"), temp, sessionsName()+"/*")
 		l.builtIn(builtIn(Control, "ackit's sessions"), temp, sessionsName())
 	}
-	l.builtIn(builtIn(Scratch, "shared memory"), "/dev", "shm", "mqueue")
+	l.builtIn(builtIn(Scratch, "shared memory").withID(SharedTempRule), "/dev", "shm", "mqueue")
+	l.TempRecords = filepath.Join(sessions, "created")
 	l.builtIn(builtIn(Scratch, "terminals"), "/dev", "tty", "ptmx", "pts")
 	l.builtIn(builtIn(Scratch, "harmless devices"), "/dev", "null", "zero", "full", "random", "urandom")
 

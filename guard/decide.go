@@ -65,7 +65,7 @@ func (p *Policy) Check(op Op, path string) Decision {
 	return p.Decide(request)
 }
 
-// Decide judges a request. Its only I/O is to check the directories above the path for markers.
+// Decide judges a request. Its only I/O is to look for markers, and to see who made a temporary file.
 func (p *Policy) Decide(request Request) Decision {
 	return p.decide(request, p.markersAbove)
 }
@@ -94,7 +94,11 @@ func (p *Policy) decide(request Request, markers markerFinder) Decision {
 	case denial != nil:
 		return verdict(false, denial)
 	case request.Op == Write:
-		return verdict(m.writeRoot(request.Kind))
+		allowed, rule := m.writeRoot(request.Kind)
+		if rule.ID == SharedTempRule && p.isOthersTempFile(rule.Path, request.Path) {
+			return verdict(false, &othersTempFile)
+		}
+		return verdict(allowed, rule)
 	case exception != nil:
 		return verdict(true, exception)
 	}

@@ -49,6 +49,8 @@ func (p *Policy) markersBetween(root, path string, isDirectory bool, list *heldS
 	if list.err != nil {
 		return []hit{{p.unreadableHeldList(list.err), 0}}
 	}
+	var down descent
+	defer down.close()
 	rootDepth, depth := depthOf(root), 0
 	for end := 1; end <= len(path); end++ {
 		isLast := end == len(path)
@@ -62,7 +64,7 @@ func (p *Policy) markersBetween(root, path string, isDirectory bool, list *heldS
 		_, held := list.texts[dir]
 		err := error(syscall.ENOENT)
 		if !held && (isDirectory || !isLast) {
-			err = lookForMarker(dir)
+			err = down.lstat(dir, MarkerName)
 		}
 		switch {
 		case held || err == nil:
@@ -87,11 +89,6 @@ func (list *heldSnapshot) markerAt(path string, _ bool) []hit {
 		return []hit{{new(markerRule(path)), depthOf(path)}}
 	}
 	return nil
-}
-
-func lookForMarker(dir string) error {
-	var status syscall.Stat_t
-	return syscall.Lstat(dir+"/"+MarkerName, &status)
 }
 
 // Guidance returns the policy's message for a rule, or the text of its marker, escaped and

@@ -75,6 +75,9 @@ type Policy struct {
 	Create []string
 	// HeldList is the file that lists each HeldMarker.
 	HeldList string
+	// TempRecords is the directory that says which temporary files sessions made. If it is empty, any
+	// temporary file may be changed.
+	TempRecords string
 	// Agents are the agents that the launch is prepared for.
 	Agents []Agent
 

@@ -64,6 +64,8 @@ type RuleID string
 const (
 	SessionRule    RuleID = "session"     // opens the launch's own directory
 	MarkerFileRule RuleID = "marker-file" // protects the markers themselves
+	SharedTempRule RuleID = "shared-temp" // opens /tmp and its kin
+	OthersTempRule RuleID = "others-temp" // keeps other programs' files there unchangeable
 	GitAccessRule  RuleID = "git-access"  // enforces the policy's "git" key
 	GitConfigRule  RuleID = "git-config"  // protects git's configuration
 )

@@ -198,6 +198,7 @@ func (f *fixture) run(mode Mode, args ...string) string {
 		defer streams[i].Close()
 		must(f, errorOf(unix.FcntlInt(streams[i].Fd(), unix.F_SETFL, unix.O_APPEND)))
 	}
+	f.options.Outputs = []string{streams[0].Name(), streams[1].Name()}
 	if mode == unconfined {
 		cmd := exec.Cmd{Path: path, Args: args, Dir: f.options.Dir, Env: f.options.Environ, Stdout: streams[0], Stderr: streams[1]}
 		_ = cmd.Run()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 func init() {
 	probes["read a waiting writer"] = readWaitingWriter
 	probes["change beside a stuck rename"] = changeBesideStuckRename
+	probes["long path"] = useLongPath
 }
 
 // sameAsOutside runs a probe with and without a supervisor, and wants it to succeed in both.
@@ -81,4 +83,35 @@ func TestSlowMountHoldsUpNothingElse(t *testing.T) {
 			must(f, unix.Unmount(f.path("ws/src/slow"), unix.MNT_DETACH))
 		})
 	}, "change beside a stuck rename")
+}
+
+// useLongPath goes down a step at a time, past PATH_MAX, and uses files on the way.
+func useLongPath([]string) error {
+	for range 30 {
+		name := strings.Repeat("d", 200)
+		if err := errors.Join(os.Mkdir(name, 0o755), os.Chdir(name), os.WriteFile("a", []byte("text"), 0o644), os.Rename("a", "b"), os.Chmod("b", 0o600)); err != nil {
+			return err
+		}
+		entries, listErr := os.ReadDir(".")
+		text, readErr := os.ReadFile("b")
+		if len(entries) != 1 || string(text) != "text" {
+			return fmt.Errorf("%v, %v", listErr, readErr) //nolint:errorlint // either may be nil
+		}
+	}
+	return nil
+}
+
+func TestPathsLongerThanPathMax(t *testing.T) {
+	sameAsOutside(t, func(*fixture) {}, "long path")
+
+	// Rules hold down there too.
+	const script = `cd src; for i in $(seq 30); do mkdir $1; cd -P $1; done; echo x >.env && echo written; cd "$0"; rm -r src/$1 && echo removed`
+	inModes(t, func(t *testing.T, mode Mode) {
+		for mode, want := range map[Mode]string{unconfined: "written\nremoved\n", mode: "removed\n"} {
+			f := newFixture(t)
+			if got := f.run(mode, "bash", "-c", script, f.options.Dir, strings.Repeat("d", 200)); got != want {
+				t.Errorf("%s: got %q\n%.2000s", mode, got, f.stderr)
+			}
+		}
+	}, Full, Seccomp)
 }

@@ -132,6 +132,7 @@ func TestSockets(t *testing.T) {
 	onEachKernel(t, func(t *testing.T, f *fixture, mode Mode) {
 		outside, allowed, abstract := f.path("outside"), f.path("allowed"), "@"+f.top
 		f.options.Flags.AllowSocket = []string{allowed}
+		f.options.Flags.Write = []string{outside} // so that it can be moved and linked
 		for _, address := range []string{outside, allowed, abstract, abstract + "-nul\x00"} {
 			listener, err := listen(address)
 			must(t, err)

@@ -76,6 +76,7 @@ func pipelineAlone(query control.HookQuery) (*Pipeline, error) {
 	case query.Borrowed && host.Installed(policy.Workspace, environ):
 		return nil, nil // its own hook answers
 	}
+	policy = policy.Derive(func(p *guard.Policy) { p.TempRecords = "" }) // only a supervisor records what the agent makes
 	log, noPolicy := eventlog.For(environ, policy.Workspace), len(policy.Files) == 0
 	if !noPolicy {
 		log.Fired(host.Name)

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -137,4 +138,12 @@ func (m *mounts) kindOf(id uint64) mountKind {
 	defer m.mutex.Unlock()
 	m.kinds = kinds
 	return kinds[id]
+}
+
+// birth is when the file was made, or for a nil one now.
+func (f *file) birth() time.Time {
+	if f == nil {
+		return time.Now()
+	}
+	return time.Unix(f.status.Btime.Sec, int64(f.status.Btime.Nsec))
 }

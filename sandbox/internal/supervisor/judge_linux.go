@@ -62,12 +62,16 @@ func (c *call) allowNew(e *entry, kind guard.Kind, what callout.Call, source *fi
 			return err
 		}
 	}
-	if !decision.Allowed || e.isDots() {
+	if !decision.Allowed || e.isDots() || decision.Rule.ID == guard.SharedTempRule {
 		if _, err := e.occupant(); !errors.Is(err, unix.ENOENT) {
 			return cmp.Or[error](err, unix.EEXIST)
 		}
 	}
-	return c.allowChange(decision, e.dir)
+	if err := c.allowChange(decision, e.dir); err != nil {
+		return err
+	}
+	c.Policy.RecordCreation(decision, source.birth())
+	return nil
 }
 
 // decideOnNode judges a change to a file as such: its attributes, its name or its existence. Root

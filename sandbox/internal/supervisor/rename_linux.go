@@ -67,6 +67,7 @@ func (c *call) rename(fromName, toName name, flags int) error {
 	if c.landsAboveControlFile(moved, replaced) || flags&unix.RENAME_EXCHANGE != 0 && c.landsAboveControlFile(replaced, moved) {
 		return unix.EXDEV
 	}
+	c.Policy.RecordCreation(decision, moved.birth())
 	c.sockets.settle(moved.path)
 	c.sockets.settle(replaced.path)
 	return unix.Renameat2(from.dir.fd, from.given, to.dir.fd, to.given, uint(flags))
