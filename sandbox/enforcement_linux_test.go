@@ -97,13 +97,8 @@ var attempts = append(legacyAttempts, []attempt{
 	{"reopen an O_PATH descriptor", "EACCES", "", through(library, unix.O_PATH, func(_ int, link string) error { return open(link, 0) })},
 	{"reopen through /dev/fd", "EACCES", "", through(library, unix.O_PATH, func(fd int, _ string) error { return open("/dev/fd/"+strconv.Itoa(fd), 0) })},
 	{"read below an O_PATH directory", "EACCES", "", through("generated/library", unix.O_PATH, func(fd int, _ string) error { return errorOf(unix.Openat(fd, "code", 0, 0)) })},
-	{"list a guarded directory", "it is empty", "-", func() error {
-		if entries, err := os.ReadDir("generated/library"); err != nil || len(entries) > 0 {
-			return err
-		}
-		return errors.New("it is empty")
-	}},
-	{"write into the stand-in directory", "EACCES", "", through("generated/library", unix.O_DIRECTORY, func(fd int, _ string) error {
+	{"read below a listed directory", "EACCES", "", through("generated/library", unix.O_DIRECTORY, func(fd int, _ string) error { return errorOf(unix.Openat(fd, "code", 0, 0)) })},
+	{"write into a listed directory", "EACCES", "", through("generated/library", unix.O_DIRECTORY, func(fd int, _ string) error {
 		return errorOf(unix.Openat(fd, "new", unix.O_CREAT, 0o644))
 	})},
 

@@ -85,6 +85,14 @@ func programOf(pid int) program {
 	return p
 }
 
+// Names returns what a process may be known by: the base names of its executable and of its first
+// argument, and its own name, which for a script is the script's.
+func Names(id int) []string {
+	p := programOf(id)
+	own, _ := read(Path(id, "comm"))
+	return []string{filepath.Base(p.executable), strings.TrimPrefix(filepath.Base(p.name), "-"), strings.TrimSuffix(own, "\n")}
+}
+
 func (p program) is(agent *guard.Agent) bool {
 	return slices.ContainsFunc([]string{p.executable, p.name, p.script}, func(path string) bool {
 		return slices.Contains(agent.Programs, filepath.Base(path))

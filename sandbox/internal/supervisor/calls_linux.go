@@ -3,6 +3,8 @@ package supervisor
 import "golang.org/x/sys/unix"
 
 const (
+	readOrWrite = unix.R_OK | unix.W_OK
+
 	newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 		unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 
@@ -69,6 +71,10 @@ func calls() []row {
 		row{number: unix.SYS_PRLIMIT64, when: []condition{has(0, ^uint32(0))}, serve: (*call).limitOther, errno: unix.EPERM},
 
 		// What supervision would otherwise break, and what it must explain.
+		trap(unix.SYS_FACCESSAT, func(c *call) error { return c.access(c.nameAt(0, 1), c.int(2)) }, has(2, readOrWrite)),
+		trap(unix.SYS_FACCESSAT2, func(c *call) error {
+			return c.access(c.nameAt(0, 1).with(c.int(3)&^unix.AT_EACCESS), c.int(2))
+		}, has(2, readOrWrite)),
 		trap(unix.SYS_RT_SIGACTION, (*call).restartAfterChildSignal, equals(0, uint32(unix.SIGCHLD))),
 		trap(unix.SYS_FLOCK, (*call).awaitLingering, has(1, unix.LOCK_NB)),
 		trap(unix.SYS_FCNTL, (*call).awaitLingering, equals(1, unix.F_OFD_SETLK)),

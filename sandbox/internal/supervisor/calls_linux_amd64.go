@@ -11,6 +11,7 @@ func legacyCalls() []row {
 	return []row{
 		trap(unix.SYS_OPEN, func(c *call) error { return c.open(c.name(0), c.int(1), c.mode(2)) }, lacks(1, unix.O_PATH)),
 		trap(unix.SYS_CREAT, func(c *call) error { return c.open(c.name(0), unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, c.mode(1)) }),
+		trap(unix.SYS_ACCESS, func(c *call) error { return c.access(c.name(0), c.int(1)) }, has(1, readOrWrite)),
 		trap(unix.SYS_MKDIR, func(c *call) error { return c.mkdir(c.name(0), c.mode(1)) }),
 		trap(unix.SYS_MKNOD, func(c *call) error { return c.mknod(c.name(0), c.mode(1)) }),
 		trap(unix.SYS_SYMLINK, func(c *call) error { return c.symlink(c.name(0), c.name(1)) }),
@@ -32,7 +33,7 @@ func legacyCalls() []row {
 }
 
 var legacyHarmless = []uint32{
-	unix.SYS_ACCESS, unix.SYS_ALARM, unix.SYS_ARCH_PRCTL, unix.SYS_DUP2, unix.SYS_EPOLL_CREATE, unix.SYS_EPOLL_WAIT,
+	unix.SYS_ALARM, unix.SYS_ARCH_PRCTL, unix.SYS_DUP2, unix.SYS_EPOLL_CREATE, unix.SYS_EPOLL_WAIT,
 	unix.SYS_EVENTFD, unix.SYS_FORK, unix.SYS_GETDENTS, unix.SYS_GETPGRP, unix.SYS_GET_THREAD_AREA, unix.SYS_INOTIFY_INIT,
 	unix.SYS_LSTAT, unix.SYS_MODIFY_LDT, unix.SYS_PAUSE, unix.SYS_PIPE, unix.SYS_POLL, unix.SYS_READLINK, unix.SYS_SELECT,
 	unix.SYS_SET_THREAD_AREA, unix.SYS_SIGNALFD, unix.SYS_STAT, unix.SYS_SYSFS, unix.SYS_TIME, unix.SYS_UPROBE,

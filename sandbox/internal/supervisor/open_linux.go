@@ -159,27 +159,3 @@ func (c *call) giveReopened(pinned, flags int) error {
 func (c *call) give(fd, flags int) {
 	c.opened = &opened{fd: fd, closeOnExec: flags&unix.O_CLOEXEC != 0, urgent: flags&unix.O_ACCMODE != unix.O_RDONLY}
 }
-
-// standIn answers a refused read. Searches give up on a directory that they can't open, but prune
-// an empty one. Some agents stall on EACCES without telling the model, but show it a file.
-func (c *call) standIn(f *file, decision guard.Decision, flags int) error {
-	if f.is(unix.S_IFDIR) && decision.Rule.Effect == guard.Guard {
-		c.report(Denial{Decision: decision, Directory: true})
-		return c.giveReopened(c.emptyDirectory, flags)
-	}
-	if agent := c.agent(); agent == nil || !agent.StandIn || !f.is(unix.S_IFREG) {
-		return c.refuse(decision)
-	}
-	memory, err := c.hold(unix.MemfdCreate("ackit", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING))
-	if err == nil {
-		_, err = unix.Write(memory, []byte("# "+strings.ReplaceAll(c.Policy.Explain(decision), "\n", "\n# ")+"\n"))
-	}
-	if err == nil {
-		_, err = unix.FcntlInt(uintptr(memory), unix.F_ADD_SEALS, unix.F_SEAL_SEAL|unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
-	}
-	if err != nil {
-		return c.refuse(decision)
-	}
-	c.report(Denial{Decision: decision, Delivered: true})
-	return c.giveReopened(memory, flags&(unix.O_CLOEXEC|unix.O_NONBLOCK))
-}
