@@ -7,17 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"ackit/guard/fsutil"
 )
 
 func (l *loader) addBuiltIns(options Options) {
-	l.Rules = slices.Grow(l.Rules, 768) // about as many as there are
+	l.Rules = slices.Grow(l.Rules, 1024) // about as many as there are
 	l.builtIn(builtIn(WriteRoot, "the workspace"), l.Workspace, ".")
 	l.addCredentials()
 	l.addScratch()
 	l.addCaches()
 	l.addOwnFiles()
+	l.addEditorFiles()
 	l.addGit()
 	l.addSockets()
 	for _, agent := range options.Agents {
@@ -46,47 +45,6 @@ func (l *loader) builtIn(rule Rule, base string, entries ...string) {
 	}
 }
 
-func (l *loader) addCredentials() {
-	config, data := l.env.dir("XDG_CONFIG_HOME", ".config"), l.env.dir("XDG_DATA_HOME", ".local/share")
-
-	// Private keys have arbitrary names, so these directories are closed but for what is public.
-	l.builtIn(builtIn(Guard, "SSH private keys"), l.Home, ".ssh/*")
-	l.builtIn(builtIn(Except, "public SSH files"), l.Home, ".ssh/**/{*.pub,known_hosts*,allowed_signers,authorized_keys}", ".ssh/{config,config.d,conf.d}")
-	l.builtIn(builtIn(Guard, "GPG private keys"), l.env.dir("GNUPGHOME", ".gnupg"), "private-keys-v1.d", "secring.gpg", "openpgp-revocs.d")
-
-	cloud := builtIn(Guard, "cloud and cluster logins")
-	l.builtIn(cloud, l.Home, ".aws", ".azure", ".kube", ".oci", ".boto", ".s3cfg", ".vault-token", ".terraformrc",
-		".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly/config.yml", ".pgpass", ".my.cnf")
-	l.builtIn(cloud, config, "gcloud", "doctl", "hcloud", "rclone", "sops/age", "op")
-
-	registry := builtIn(Guard, "registry and forge logins")
-	l.builtIn(registry, l.Home, ".netrc", ".git-credentials", ".pypirc", ".gem/credentials", ".cache/huggingface/token")
-	l.builtIn(registry, l.env.dir("DOCKER_CONFIG", ".docker"), "config.json")
-	l.builtIn(registry, l.env.dir("CARGO_HOME", ".cargo"), "credentials", "credentials.toml")
-	l.builtIn(registry, config, "gh/hosts.yml", "glab-cli", "hub", "git/credentials", "containers/auth.json", "helm/registry")
-	l.builtIn(registry, l.env.path("XDG_RUNTIME_DIR"), "containers/auth.json")
-	for _, name := range []string{".npmrc", ".yarnrc.yml", ".m2/settings.xml"} {
-		if holdsLogin(under(l.Home, name)) {
-			l.builtIn(registry, l.Home, name)
-		}
-	}
-
-	l.builtIn(builtIn(Guard, "keyrings"), data, "keyrings", "kwalletd")
-	l.builtIn(builtIn(Guard, "keyrings"), l.Home, ".password-store", ".pki/nssdb/key4.db")
-
-	browser := builtIn(Guard, "browser profiles")
-	l.builtIn(browser, l.Home, ".mozilla", ".thunderbird", "snap/{firefox,chromium}", ".var/app/{org.mozilla.firefox,com.google.Chrome,org.chromium.Chromium}")
-	l.builtIn(browser, config, "mozilla", "google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "opera")
-}
-
-// holdsLogin tells a tool's settings, which builds need, from settings with a token in them.
-func holdsLogin(path string) bool {
-	content, _ := readSmallFile(path)
-	return slices.ContainsFunc([]string{"_auth", "password", "npmauth"}, func(word string) bool {
-		return strings.Contains(strings.ToLower(content), word)
-	})
-}
-
 func (l *loader) addScratch() {
 	sessions := SessionsDir(l.env)
 	temps := []string{"/tmp", "/var/tmp"}
@@ -107,7 +65,7 @@ func (l *loader) addScratch() {
 	l.builtIn(shield, l.Workspace, ".")
 	l.builtIn(shield, l.Home, ".")
 	for _, file := range l.Files {
-		if filepath.Base(file) == PolicyFileName && Within(l.Workspace, filepath.Dir(file)) && !fsutil.IsShared(filepath.Dir(file)) {
+		if filepath.Base(file) == PolicyFileName && Within(l.Workspace, filepath.Dir(file)) && !l.isTemporary(filepath.Dir(file)) {
 			l.builtIn(shield, filepath.Dir(file), ".")
 		}
 	}
@@ -136,7 +94,7 @@ func sessionRules(r *resolver, session string) []Rule {
 func (l *loader) addOwnFiles() {
 	policy := builtIn(Control, "ackit's policy")
 	for _, dir := range l.policyDirs {
-		if !fsutil.IsShared(dir) {
+		if !l.isTemporary(dir) {
 			l.builtIn(policy, dir, PolicyFileName)
 		}
 	}
@@ -157,6 +115,7 @@ func (l *loader) addOwnFiles() {
 		}
 	}
 	l.builtIn(builtIn(Control, "ackit's state"), StateDir(l.env), ".")
+	l.builtIn(builtIn(Guard, "sessions' context blocks"), StateDir(l.env), "lifecycle")
 	l.builtIn(builtIn(Except, "the list of held markers"), l.HeldList, ".")
 	l.builtIn(builtIn(Control, "ackit's wrappers"), l.env.dir("XDG_DATA_HOME", ".local/share"), "ackit/bin", "/usr/local/share/ackit/bin")
 	if binary, err := os.Executable(); err == nil {
@@ -196,6 +155,7 @@ func (l *loader) addAgent(agent Agent) {
 	if !agent.Launched {
 		add(Control, "hooks, plugins or commands", slices.Concat(agent.Watched, agent.Code))
 		add(Guard, "login", agent.Logins)
+		add(Guard, "transcripts", agent.Transcripts)
 		return
 	}
 	l.Agents = append(l.Agents, agent)

@@ -132,6 +132,10 @@ func (p *Policy) within(path, dir string) bool { return Within(p.fold(path), p.f
 // exception that lifted a guard, if any.
 func (p *Policy) restriction(request Request, name string, m match, markers markerFinder) (denial, exception *Rule) {
 	isDirectory := request.Kind == Directory || request.Kind == NewDirectory
+	if guard := p.guardOfOriginal(request, name, m); guard != nil {
+		return guard, nil
+	}
+	m = p.withNested(m, name, request)
 	for _, h := range append(m.hits, markers(name, request.Kind == Directory)...) {
 		switch h.Effect {
 		case Unjudged:
@@ -176,6 +180,9 @@ func (m match) exceptionTo(guard hit, op Op, onDirectory bool) *Rule {
 			// A task's reads leave the files unchangeable, and reach no single file unless they name it.
 			lifts = (op == Read || h.Effect != Except) && (specific || onDirectory) && h.mayLift(guard)
 		case h.Effect != Except:
+		case h.AnyDepth:
+			// It frees the names that it matches from its own file's any-depth guards, and does no more.
+			lifts = guard.AnyDepth && h.Source == guard.Source && h.depth == guard.depth
 		case h.Origin == BuiltIn:
 			lifts = specific && guard.Origin == BuiltIn && h.Agent == guard.Agent
 		default:
@@ -194,7 +201,7 @@ func (h hit) mayLift(other hit) bool {
 	switch {
 	case other.Origin == BuiltIn:
 		return h.Origin == Trusted && h.Entry != "" && h.names(other)
-	case h.Source == other.Source || other.Origin == Marker:
+	case h.Source == other.Source || other.Origin == Marker || h.Task != "" && other.ID == NestedRule:
 		return true
 	case h.Task != "" && h.Entry == "":
 		// A task's default reads stop short of what the user guarded elsewhere.
@@ -221,6 +228,10 @@ func (m match) writeRestriction(request Request) *Rule {
 		case Watched, Control, ReadOnly:
 			ownFile := h.Effect == Watched && h.Agent == request.Agent
 			if !ownFile && !slices.ContainsFunc(m.hits, func(grant hit) bool { return grant.unlocks(h) }) {
+				return h.Rule
+			}
+		case Limit:
+			if h.ID == NestedRule { // withNested adds only those that are unmet
 				return h.Rule
 			}
 		case Socket:

@@ -20,8 +20,8 @@ func TestPaths(t *testing.T) {
 			name: "globs",
 			tree: files{projectFile: guarding(`"**/.env", "*.pem", "data/{raw,a/b}", "v?/[ab]"`)},
 			want: access{
-				"none": "ws/.env ws/x/y/.env ws/.env/z ws/k.pem ws/.pem ws/data/raw/1 ws/data/a/b ws/v1/a",
-				"rw":   "ws/.envrc ws/x/k.pem ws/data/a ws/v10/a ws/v1/c",
+				"none": "ws/.env ws/x/y/.env ws/.env/z ws/k.pem ws/x/k.pem ws/.pem ws/data/raw/1 ws/data/a/b ws/v1/a",
+				"rw":   "ws/.envrc ws/data/a ws/v10/a ws/v1/c",
 			},
 		},
 		{

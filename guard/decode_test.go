@@ -23,7 +23,7 @@ var faults = map[string]string{
 	"[]":                                         `1:1: expected an object`,
 	"\ufeff{\"readguard\": {}}":                  `1:2: unknown key "readguard"; did you mean "readGuard"?`,
 	"{\"readGuard\": {\n \"path\": []}}":         `2:2: unknown key "path"; did you mean "paths"?`,
-	`{"env": {"allowEverything": true}}`:         `1:10: unknown key "allowEverything"; use one of "deny"`,
+	`{"env": {"allowEverything": true}}`:         `1:10: unknown key "allowEverything"; use one of "allow", "deny"`,
 	"{\"git\": \"commit\",\n\"git\": 1}":         `2:1: the key "git" is repeated; merge it with the one on line 1`,
 	`{"git": "readonly"}`:                        `1:9: unknown value "readonly"; did you mean "read-only"?`,
 	`{"writeRoots": "src"}`:                      `1:16: expected a list in [ ] here, not a string`,

@@ -33,15 +33,15 @@ type document struct {
 	workspaceRoot, message, bashMode text
 	paths, masked, except            []text
 
-	writeRoots    []text
-	writeRootsKey *position // nil if the key is absent, which differs from an empty list
-	readOnlyPaths []text
-	git           text
-	envDeny       []text
-	contextPaths  []text
-	lifecycleFile text
-	tasks         []taskEntry
-	hooks         []Hook
+	writeRoots        []text
+	writeRootsKey     *position // nil if the key is absent, which differs from an empty list
+	readOnlyPaths     []text
+	git               text
+	envDeny, envAllow []text
+	contextPaths      []text
+	lifecycleFile     text
+	tasks             []taskEntry
+	hooks             []Hook
 
 	sockets      []text
 	systemPrompt text
@@ -76,7 +76,9 @@ func (d *decoder) document(value hujson.Value) (doc document) {
 		"writeRoots":    func(v hujson.Value) { doc.writeRoots, doc.writeRootsKey = d.texts(v), new(d.position(v)) },
 		"readOnlyPaths": into(&doc.readOnlyPaths, d.texts),
 		"git":           into(&doc.git, d.oneOf(string(GitCommit), string(GitReadOnly), string(GitHidden))),
-		"env":           func(v hujson.Value) { d.object(v, fields{"deny": into(&doc.envDeny, d.texts)}) },
+		"env": func(v hujson.Value) {
+			d.object(v, fields{"deny": into(&doc.envDeny, d.texts), "allow": into(&doc.envAllow, d.texts)})
+		},
 		"contextPaths":  into(&doc.contextPaths, d.texts),
 		"lifecycleFile": into(&doc.lifecycleFile, d.text),
 		"commands": func(v hujson.Value) {

@@ -48,6 +48,14 @@ func (e environment) dir(name, inHome string) string {
 	return under(e.home(), inHome)
 }
 
+// xdgDefault returns the directory that an unset XDG variable stands for, if name is one.
+func (e environment) xdgDefault(name string) string {
+	if inHome, isXDG := xdgDefaults[name]; isXDG {
+		return under(e.home(), inHome)
+	}
+	return ""
+}
+
 // under joins a name to a directory that may be unknown.
 func under(dir, name string) string {
 	if dir == "" {

@@ -144,7 +144,8 @@ func (p *Policy) Fix(decision Decision) Fix {
 	case rule.Effect == Unjudged:
 		return Fix{Path: decision.Path}
 	}
-	if rule.Origin == Found && Within(decision.Path, filepath.Dir(rule.Source)) && Within(decision.Path, rule.Base) {
+	// A nested file's exceptions lift only its own rules, and an invalid one has none.
+	if rule.Origin == Found && rule.Base != "" && Within(decision.Path, filepath.Dir(rule.Source)) && Within(decision.Path, rule.Base) {
 		fix.File, fix.Entry = rule.Source, rebase(decision.Path, rule.Base, ".")
 	}
 	return fix

@@ -56,7 +56,7 @@ func (l *loader) relativeTo(dir, path string) string {
 
 func (l *loader) findRepository(top string) *Repository {
 	dotGit := filepath.Join(top, ".git")
-	if !fsutil.Exists(dotGit) || fsutil.IsShared(top) {
+	if !fsutil.Exists(dotGit) || l.mayBePlanted(top, ".git") {
 		return nil
 	}
 	repo := &Repository{Top: top, GitDir: l.real(dotGit)}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,6 +20,9 @@ type node struct {
 	affixes [][2]int
 	deep    *node // the state after "**"
 	isDeep  bool  // it consumes any component
+	// ownDeep is the state after the "**" of an AnyDepth rule. It has isOwn, and consumes no dependency folder.
+	ownDeep *node
+	isOwn   bool
 
 	rules   []*Rule // those that end here
 	beneath []*Rule // those that end further down
@@ -58,7 +62,13 @@ func (p *Policy) compile() *node {
 			at.beneath = append(at.beneath, rule)
 			at = at.literal(name)
 		}
-		for name := range components(p.fold(rule.Glob)) {
+		glob := rule.Glob
+		if rule.AnyDepth {
+			at.beneath = append(at.beneath, rule)
+			at.ownDeep = cmp.Or(at.ownDeep, &node{isDeep: true, isOwn: true})
+			at, glob = at.ownDeep, strings.TrimPrefix(glob, "**/")
+		}
+		for name := range components(p.fold(glob)) {
 			at.beneath = append(at.beneath, rule)
 			at = at.pattern(name)
 		}
@@ -106,7 +116,7 @@ func (n *node) pattern(pattern string) *node {
 
 // step adds the states that follow n on the component name.
 func (n *node) step(name string, states []*node) []*node {
-	if n.isDeep {
+	if n.isDeep && (!n.isOwn || !IsDependencyDir(name)) {
 		states = n.enter(states)
 	}
 	states = n.literals[name].enter(states)
@@ -126,7 +136,7 @@ func (n *node) step(name string, states []*node) []*node {
 // enter adds n to states, along with the "**" after it, which may match nothing.
 func (n *node) enter(states []*node) []*node {
 	for ; n != nil && !slices.Contains(states, n); n = n.deep {
-		states = append(states, n)
+		states = n.ownDeep.enter(append(states, n))
 	}
 	return states
 }

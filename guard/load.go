@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"ackit/guard/fsutil"
 )
@@ -36,6 +37,7 @@ type Options struct {
 // Flags are the rules given on the command line, relative to the working directory.
 type Flags struct {
 	DenyRead, Mask, AllowRead, Write, ReadOnly, AllowSocket []string
+	AllowEnv                                                []string
 }
 
 // ErrNoWorkspace is the cause of Load's error in the home directory or above it.
@@ -49,13 +51,21 @@ type loader struct {
 	dir string
 	// policyDirs are the directories from the working directory and from the workspace upward.
 	policyDirs []string
-	entries    int
+	agents     []Agent
+	used       usage
+	// looseNames caches looseListing.
+	looseNames map[string]map[string]string
 	err        error
+}
+
+func newLoader(environ []string) *loader {
+	return &loader{Policy: &Policy{listings: new(listings), held: new(heldCache)}, env: environ, looseNames: map[string]map[string]string{}}
 }
 
 // Load finds, checks and merges every source of rules. It creates nothing and runs nothing.
 func Load(options Options) (*Policy, error) {
-	l := &loader{Policy: &Policy{HeldList: heldListFile(options.Environ), held: new(heldCache)}, env: options.Environ}
+	l := newLoader(options.Environ)
+	l.HeldList, l.agents = heldListFile(options.Environ), options.Agents
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("can't tell the working directory (%w); change to one that exists", err)
@@ -81,6 +91,9 @@ func Load(options Options) (*Policy, error) {
 		l.Files = append(l.Files, source.name)
 		l.merge(source, doc)
 	}
+	if !options.NoFiles {
+		l.checkFileNames()
+	}
 	l.mergeFlags(options.Flags)
 	if l.err != nil {
 		return nil, l.err
@@ -93,6 +106,7 @@ func Load(options Options) (*Policy, error) {
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return strings.Compare(a.Name, b.Name) })
 	l.addBuiltIns(options)
 	l.index = l.compile()
+	l.withhold()
 	return l.Policy, nil
 }
 
@@ -105,6 +119,22 @@ func (l *loader) absolute(path string) string {
 
 // holdsHome is true of the directories that are too wide to be a workspace.
 func (l *loader) holdsHome(dir string) bool { return dir == "/" || Within(l.Home, dir) }
+
+// isTemporary is true of the shared directories in which every session may create files.
+func (l *loader) isTemporary(dir string) bool {
+	temporary := []string{"/tmp", "/var/tmp", "/dev/shm", filepath.Dir(SessionsDir(l.env))}
+	return slices.ContainsFunc(temporary, func(temp string) bool { return l.real(temp) == dir }) && fsutil.IsShared(dir)
+}
+
+// mayBePlanted reports whether another user or an earlier session may have put the name in dir. The
+// sticky bit alone does not say so, since a session could set it on its own workspace.
+func (l *loader) mayBePlanted(dir, name string) bool {
+	var file, directory syscall.Stat_t
+	if !fsutil.IsShared(dir) || syscall.Lstat(filepath.Join(dir, name), &file) != nil || syscall.Stat(dir, &directory) != nil {
+		return false
+	}
+	return l.isTemporary(dir) || int(file.Uid) != os.Getuid() && file.Uid != directory.Uid
+}
 
 func (l *loader) findWorkspace(named string) error {
 	start := l.dir
@@ -122,7 +152,7 @@ func (l *loader) findWorkspace(named string) error {
 			l.Workspace = dir
 			break
 		}
-		if fsutil.Exists(filepath.Join(dir, PolicyFileName)) && !fsutil.IsShared(dir) {
+		if fsutil.Exists(filepath.Join(dir, PolicyFileName)) && !l.mayBePlanted(dir, PolicyFileName) {
 			l.Workspace = dir
 		}
 	}
@@ -149,6 +179,8 @@ type source struct {
 	origin  Origin
 	governs string // the directory that its relative entries start from
 	isUsers bool   // the user's file, which applies to every workspace
+	// restrictsOnly is set if its grants count only against its own restrictions.
+	restrictsOnly bool
 }
 
 // sources lists the policy files, the most trusted and then the innermost first.
@@ -161,7 +193,11 @@ func (l *loader) sources(named string) (sources []source) {
 	}
 	for _, dir := range l.policyDirs {
 		file := filepath.Join(dir, PolicyFileName)
-		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) || fsutil.IsShared(dir) {
+		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if l.mayBePlanted(dir, PolicyFileName) && l.real(l.absolute(named)) != l.real(file) {
+			l.warn(position{file: file}, "this file is not read, because anyone could have put it in that shared directory; name it with --policy if you trust it")
 			continue
 		}
 		if named != "" && filepath.Join(l.real(filepath.Dir(sources[0].name)), filepath.Base(named)) == file {

@@ -97,7 +97,7 @@ func (p *Policy) Guidance(rule Rule) string {
 	if rule.Origin != Marker {
 		return printableLines(rule.Message)
 	}
-	text := markerGuidance(rule.Path)
+	text := markerGuidance(rule.Source)
 	if text == "" {
 		p.withHeld(func(held *heldSnapshot) { text = guidanceIn(strings.NewReader(held.texts[rule.Path])) })
 	}
@@ -108,8 +108,8 @@ func (p *Policy) Guidance(rule Rule) string {
 }
 
 // markerGuidance returns nothing for a marker that is a symlink, too large or not text.
-func markerGuidance(dir string) string {
-	file, err := fsutil.OpenRegular(filepath.Join(dir, MarkerName), syscall.O_NOFOLLOW)
+func markerGuidance(path string) string {
+	file, err := fsutil.OpenRegular(path, syscall.O_NOFOLLOW)
 	if err != nil {
 		return ""
 	}

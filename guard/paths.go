@@ -99,6 +99,11 @@ func (r *resolver) resolve(path string) (resolved string, aliases []string) {
 	return resolved, aliases
 }
 
+// missing reports whether nothing can be at path. It looks at the ancestors first, which paths share.
+func (r *resolver) missing(path string) bool {
+	return path != "/" && r.missing(filepath.Dir(path)) || r.look(path).missing
+}
+
 func (r *resolver) real(path string) string {
 	resolved, _ := r.resolve(path)
 	return resolved
@@ -128,20 +133,14 @@ func splitPattern(entry, base, home string) (path, glob string) {
 	case filepath.IsAbs(entry):
 		base = "/"
 	}
-	if !isGlob(entry) && base != "" {
-		return filepath.Join(base, entry), ""
-	}
-	path = base
-	for rest := entry; rest != ""; {
-		name, after, _ := strings.Cut(rest, "/")
-		if isGlob(name) {
-			if glob = "/" + rest; !strings.Contains(glob+"/", "/../") { // which Load refuses
-				glob = filepath.Clean(glob)
-			}
-			break
+	literal := entry
+	if first := strings.IndexAny(entry, `*?[{\`); first >= 0 {
+		literal = entry[:strings.LastIndexByte(entry[:first], '/')+1]
+		if glob = "/" + entry[len(literal):]; !strings.Contains(glob+"/", "/../") { // which Load refuses
+			glob = filepath.Clean(glob)
 		}
-		path, rest = filepath.Join(path, name), after
 	}
+	path = filepath.Join(base, strings.TrimLeft(literal, "/"))
 	// An entry covers its subtree anyway.
 	for strings.HasSuffix(glob, "/**") {
 		glob = strings.TrimSuffix(glob, "/**")
@@ -155,7 +154,12 @@ const maxAlternatives = 256
 // expandBraces rewrites "{a/b,c}/d" as its alternatives, because the index matches one component
 // at a time. It returns nil if there are too many.
 func expandBraces(pattern string) []string {
-	var open, depth int
+	if !strings.Contains(pattern, "{") {
+		return []string{pattern}
+	}
+	// starts and pending are the expansion of pattern[:done].
+	starts, pending, done := []string{""}, "", 0
+	var depth int
 	var cuts []int
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
@@ -163,7 +167,7 @@ func expandBraces(pattern string) []string {
 			i++
 		case c == '{':
 			if depth++; depth == 1 {
-				open, cuts = i, []int{i}
+				cuts = []int{i}
 			}
 		case c == ',' && depth == 1:
 			cuts = append(cuts, i)
@@ -171,17 +175,33 @@ func expandBraces(pattern string) []string {
 			depth--
 		case c == '}' && depth == 1:
 			cuts = append(cuts, i)
-			var all []string
+			var choices []string
 			for k := range len(cuts) - 1 {
-				more := expandBraces(pattern[:open] + pattern[cuts[k]+1:cuts[k+1]] + pattern[i+1:])
-				if all = append(all, more...); more == nil || len(all) > maxAlternatives {
+				more := expandBraces(pattern[cuts[k]+1 : cuts[k+1]])
+				if choices = append(choices, more...); more == nil || len(choices)*len(starts) > maxAlternatives {
 					return nil
 				}
 			}
-			return all
+			// One choice, as in "{a}", is only more text.
+			if pending += pattern[done:cuts[0]]; len(choices) == 1 {
+				pending += choices[0]
+			} else {
+				starts, pending = product(starts, pending, choices), ""
+			}
+			depth, done = 0, i+1
 		}
 	}
-	return []string{pattern}
+	return product(starts, pending+pattern[done:], []string{""})
+}
+
+// product joins each of the starts, the middle and each of the ends.
+func product(starts []string, middle string, ends []string) (all []string) {
+	for _, start := range starts {
+		for _, end := range ends {
+			all = append(all, start+middle+end)
+		}
+	}
+	return all
 }
 
 // upward yields dir and each of its ancestors.

@@ -9,7 +9,6 @@ import (
 	"encoding/gob"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -81,7 +80,10 @@ type Policy struct {
 	// Agents are the agents that the launch is prepared for.
 	Agents []Agent
 
-	EnvDeny      []string
+	EnvDeny, EnvAllow []string
+	// Withheld are the variables of Options.Environ that carry a login or a guarded secret, by name.
+	Withheld []Variable
+
 	BashMode     BashMode
 	ContextPaths []string
 	// LifecycleFiles are those that policies name, or else the workspace's default one.
@@ -90,8 +92,9 @@ type Policy struct {
 	Tasks          []Task // sorted by name
 	Hooks          []Hook
 
-	index *node
-	held  *heldCache
+	index    *node
+	listings *listings
+	held     *heldCache
 }
 
 // A Mirror says that the restrictions on Of also hold under Path.
@@ -158,17 +161,11 @@ type Agent struct {
 	Code    []string // as Watched, for trees that it unpacks, which are too large to compare at exit
 	Logins  []string // unreadable unless it is launched
 	Daemons []string // never readable: the keys to its daemons, which run outside the sandbox
-}
 
-// FilterEnv returns environ without the variables that "env.deny" names.
-func (p *Policy) FilterEnv(environ []string) []string {
-	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.ContainsFunc(p.EnvDeny, func(pattern string) bool {
-			matched, _ := path.Match(pattern, name) // Load checked the pattern
-			return matched
-		})
-	})
+	Transcripts []string // unreadable unless it is launched
+	// Keys are the variables that carry its own provider's keys. They are withheld unless it is
+	// launched. Needs are the others that it keeps when it is. Both hold names or patterns.
+	Keys, Needs []string
 }
 
 // Prepare creates the missing caches and state directories. One that can't be made is skipped,
@@ -202,7 +199,7 @@ func (p *Policy) GobEncode() ([]byte, error) {
 // GobDecode fills in a new policy, and compiles its rules.
 func (p *Policy) GobDecode(wire []byte) error {
 	err := gob.NewDecoder(bytes.NewReader(wire)).Decode((*wirePolicy)(p))
-	p.index, p.held = p.compile(), new(heldCache)
+	p.index, p.listings, p.held = p.compile(), new(listings), new(heldCache)
 	return err
 }
 

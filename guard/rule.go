@@ -57,7 +57,7 @@ const (
 	Trusted Origin = "trusted" // the user's file, a named policy or a flag
 )
 
-// A RuleID identifies a built-in rule that code treats specially. Other rules have none.
+// A RuleID identifies a kind of rule that code treats specially. Other rules have none.
 type RuleID string
 
 // The rule ids.
@@ -66,6 +66,7 @@ const (
 	MarkerFileRule RuleID = "marker-file" // protects the markers themselves
 	SharedTempRule RuleID = "shared-temp" // opens /tmp and its kin
 	OthersTempRule RuleID = "others-temp" // keeps other programs' files there unchangeable
+	NestedRule     RuleID = "nested"      // comes from a policy file below the working directory
 	GitAccessRule  RuleID = "git-access"  // enforces the policy's "git" key
 	GitConfigRule  RuleID = "git-config"  // protects git's configuration
 )
@@ -77,6 +78,8 @@ type Rule struct {
 	// Path is absolute and literal. Glob, if any, continues from it.
 	Path string `json:"path,omitempty"`
 	Glob string `json:"glob,omitempty"`
+	// AnyDepth is set if Glob is "**/" and a bare name, and the "**" enters no dependency folder.
+	AnyDepth bool `json:"anyDepth,omitempty"`
 
 	Origin Origin `json:"origin"`
 	Source string `json:"source,omitempty"` // the file or the flag that it came from

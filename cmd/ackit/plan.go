@@ -108,6 +108,8 @@ func printOverview(out printer, policy *guard.Policy, report doctor.Plan) {
 		row("Git", string(report.Git))
 	}
 	row("Unset", report.EnvDeny...)
+	row("Withheld", policy.DescribeWithheld()...)
+	row("Passed on", report.EnvAllow...)
 	row("Tasks", report.Tasks...)
 	row("Network", "not restricted")
 	if report.Fallback != "" {

@@ -27,6 +27,7 @@ func addPolicyFlags(cmd *cobra.Command) *config.Options {
 	flags.StringArrayVar(&f.Rules.Write, "write", nil, "make `PATH` writable (repeatable)")
 	flags.StringArrayVar(&f.Rules.ReadOnly, "read-only", nil, "make `PATH` unchangeable (repeatable)")
 	flags.StringArrayVar(&f.Rules.AllowSocket, "allow-socket", nil, "allow the outside Unix socket at `PATH` (repeatable)")
+	flags.StringArrayVar(&f.Rules.AllowEnv, "allow-env", nil, "pass on the withheld variable `NAME`, which may be a pattern (repeatable)")
 	flags.StringArrayVar(&f.Agents, "agent", nil, "prepare for `HOST` too, for an agent that the command starts (repeatable)")
 	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(hosts.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return f

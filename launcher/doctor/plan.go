@@ -18,13 +18,15 @@ type Plan struct {
 	// Session is set if this describes the session that the command runs in.
 	Session string `json:"session,omitempty"`
 	enforcement
-	Agents   []string        `json:"agents"`
-	Git      guard.GitAccess `json:"git"`
-	EnvDeny  []string        `json:"envDeny"`
-	Tasks    []string        `json:"tasks"`
-	Mirrors  []string        `json:"mirrors"`
-	Warnings []string        `json:"warnings"`
-	Rules    []guard.Rule    `json:"rules"`
+	Agents   []string         `json:"agents"`
+	Git      guard.GitAccess  `json:"git"`
+	EnvDeny  []string         `json:"envDeny"`
+	EnvAllow []string         `json:"envAllow"`
+	Withheld []guard.Variable `json:"withheld"`
+	Tasks    []string         `json:"tasks"`
+	Mirrors  []string         `json:"mirrors"`
+	Warnings []string         `json:"warnings"`
+	Rules    []guard.Rule     `json:"rules"`
 }
 
 // enforcement is what this kernel makes of a policy.
@@ -52,6 +54,7 @@ func NewPlan(ctx context.Context, options config.Options, mode sandbox.Mode) (po
 	}
 	report.Workspace, report.Git, report.Rules = policy.Workspace, policy.Git, policy.Rules
 	report.Files, report.EnvDeny, report.Warnings = policy.Files, policy.EnvDeny, policyWarnings(policy)
+	report.EnvAllow, report.Withheld = policy.EnvAllow, append([]guard.Variable{}, policy.Withheld...)
 	for _, agent := range policy.Agents {
 		report.Agents = append(report.Agents, agent.Name)
 	}
@@ -64,7 +67,7 @@ func NewPlan(ctx context.Context, options config.Options, mode sandbox.Mode) (po
 	}
 	// A list is never null in JSON.
 	for _, list := range []*[]string{
-		&report.Files, &report.Limits, &report.Frozen, &report.Agents, &report.EnvDeny, &report.Tasks, &report.Mirrors, &report.Warnings,
+		&report.Files, &report.Limits, &report.Frozen, &report.Agents, &report.EnvDeny, &report.EnvAllow, &report.Tasks, &report.Mirrors, &report.Warnings,
 	} {
 		*list = append([]string{}, *list...)
 	}

@@ -1,0 +1,127 @@
+package guard
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ackit/guard/fsutil"
+	"ackit/guard/mask"
+)
+
+// A launch does not wait for a walk of the workspace, so it looks for .env files only this far,
+// breadth first.
+const (
+	maxDotenvDirs    = 128
+	maxDotenvEntries = 512 // in each directory
+)
+
+// ordinaryVariables describe the shell and not the project. A .env file may repeat their values.
+var ordinaryVariables = []string{"PATH", "HOME", "PWD", "OLDPWD", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_*", "NO_PROXY", "no_proxy"}
+
+// A dotenvFile is a guarded file that a shell may have loaded into its environment.
+type dotenvFile struct {
+	path    string
+	text    string
+	secrets []string
+	invalid bool // it is a script, or has a fault, so its secrets are unknown
+}
+
+func isDotenvName(name string) bool {
+	return strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") || name == ".flaskenv" || name == ".dev.vars"
+}
+
+// guardedDotenvFiles reads those near the top of the workspace, on the way to the working
+// directory, where direnv found its file, and wherever a rule names one.
+func (l *loader) guardedDotenvFiles() (files []dotenvFile) {
+	var paths []string
+	var hasPatterns bool
+	for _, rule := range l.Rules {
+		if !rule.Effect.Hides() || rule.Origin == BuiltIn {
+			continue
+		}
+		hasPatterns = hasPatterns || rule.Glob != ""
+		if rule.Glob == "" && isDotenvName(filepath.Base(rule.Path)) {
+			paths = append(paths, rule.Path)
+		} else if rule.Glob == "" && len(paths) < maxDotenvDirs {
+			paths = append(paths, dotenvFilesIn([]string{rule.Path}, 1)...)
+		}
+	}
+	if hasPatterns {
+		dirs := append(slices.Clone(l.policyDirs), filepath.Dir(l.env.path("DIRENV_FILE")))
+		paths = slices.Concat(paths, dotenvFilesIn(dirs, len(dirs)), dotenvFilesIn([]string{l.Workspace}, maxDotenvDirs))
+	}
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		if l.Check(Read, path).Allowed {
+			continue
+		}
+		content, err := fsutil.ReadFile(path, maxSettingsBytes)
+		if err != nil {
+			continue
+		}
+		secrets, err := mask.Secrets(".env", content)
+		files = append(files, dotenvFile{path, string(fsutil.Decode(content)), secrets, err != nil})
+	}
+	return files
+}
+
+// dotenvFilesIn lists dirs, and then the directories beneath them, up to limit in all.
+func dotenvFilesIn(dirs []string, limit int) (paths []string) {
+	for i := 0; i < min(len(dirs), limit); i++ {
+		dir, err := openDir(dirs[i])
+		if err != nil {
+			continue
+		}
+		entries, _ := dir.ReadDir(maxDotenvEntries)
+		if len(entries) == maxDotenvEntries {
+			paths = append(paths, filepath.Join(dirs[i], ".env"))
+		}
+		dir.Close()
+		for _, entry := range entries {
+			switch name := entry.Name(); {
+			case isDotenvName(name) && !entry.IsDir():
+				paths = append(paths, filepath.Join(dirs[i], name))
+			case entry.IsDir() && len(dirs) < limit && !IsDependencyDir(name) && name[0] != '.':
+				dirs = append(dirs, filepath.Join(dirs[i], name))
+			}
+		}
+	}
+	return paths
+}
+
+// leaksThrough reports whether a variable holds one of the file's secrets.
+func (f dotenvFile) leaksThrough(name, value string) bool {
+	assigned := f.assigns(name)
+	leaks := assigned && (f.invalid || f.hides(name, value)) || slices.ContainsFunc(f.secrets, func(secret string) bool {
+		// A plain word or a path turns up in other variables by chance.
+		distinctive := len(secret) >= 20 || strings.ContainsAny(secret, "0123456789") && strings.Trim(secret, "0123456789.:") != ""
+		return value == secret || strings.Contains(value, secret) && (assigned || distinctive && secret[0] != '/')
+	})
+	return leaks && !matchesName(ordinaryVariables, name)
+}
+
+// assigns reports whether a line of the file sets the variable.
+func (f dotenvFile) assigns(name string) bool {
+	if name == "" || !strings.Contains(f.text, name) {
+		return false
+	}
+	for line := range strings.Lines(f.text) {
+		key, _, found := strings.Cut(line, "=")
+		if words := strings.Fields(key); found && len(words) > 0 && words[len(words)-1] == name && words[0][0] != '#' {
+			return true
+		}
+	}
+	return false
+}
+
+// hides reports whether masking would replace the value, however short it is.
+func (dotenvFile) hides(name, value string) bool {
+	if strings.ContainsAny(value, "'\n") {
+		return true
+	}
+	masked, err := mask.Apply(".env", []byte(name+"='"+value+"'\n"), mask.Options{})
+	line, _, _ := strings.Cut(string(masked), "\n")
+	_, kept, _ := strings.Cut(line, "=")
+	return err != nil || strings.Trim(kept, `'"`) != value
+}
