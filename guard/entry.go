@@ -47,8 +47,17 @@ func (l *loader) add(from source, template Rule, base string, entries []text) {
 	}
 }
 
-// mayMatch reports whether the literal part of a rule exists.
-func (l *loader) mayMatch(rule Rule) bool { return fsutil.Exists(rule.Path) }
+// buildOutputs are the folders that a fresh checkout lacks until its first build.
+var buildOutputs = []string{
+	"node_modules", "dist", "out", "target", "build", "bin", "obj", "lib", "coverage",
+	".gradle", ".next", ".nuxt", ".svelte-kit", ".turbo", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache",
+}
+
+// mayMatch reports whether the literal part of a rule exists, or a build will make it.
+func (l *loader) mayMatch(rule Rule) bool {
+	isOutput := rule.Effect == WriteRoot && slices.Contains(buildOutputs, filepath.Base(rule.Path))
+	return fsutil.Exists(rule.Path) || isOutput && fsutil.IsDir(filepath.Dir(rule.Path))
+}
 
 // rulesFor turns one entry into rules: one for each alternative in braces, each way to read it, and
 // each name that symlinks give it.

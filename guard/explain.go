@@ -2,7 +2,6 @@ package guard
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"ackit/guard/fsutil"
@@ -75,7 +74,18 @@ func (p *Policy) Explain(decision Decision) string {
 	if tasks := p.tasksLifting(decision); len(tasks) > 0 {
 		lines = append(lines, "These fixed tasks may use what you can't: `ackit task "+strings.Join(tasks, "`, `ackit task ")+"`.")
 	}
-	return strings.Join(append(lines, "This is the user's policy. Do not retry or work around it."), "\n")
+	if p.isSSHKey(decision) {
+		lines = append(lines, "SSH can use a key that the user has loaded with ssh-add.")
+	}
+	return strings.Join(append(lines, closingLine(decision.Rule)), "\n")
+}
+
+// closingLine says whose rule it is, so that the model does not blame the user for one of ackit's.
+func closingLine(rule Rule) string {
+	if rule.Origin == BuiltIn && rule.ID != GitAccessRule {
+		return "This is a built-in rule of the sandbox. If the command still worked, ignore it; otherwise tell the user, and do not work around it."
+	}
+	return "This is the user's policy. Do not retry or work around it."
 }
 
 // tasksLifting names the tasks that the rule behind a denial would not stop.
@@ -112,41 +122,4 @@ func (p *Policy) writableSummary() (places []string) {
 		}
 	}
 	return append(places, "$TMPDIR")
-}
-
-// A Fix is the narrowest change that would allow a denied access.
-type Fix struct {
-	// Flag, followed by Path, allows it for one launch. It is empty if no flag does.
-	Flag string `json:"flag,omitempty"`
-	Path string `json:"path"`
-	// The lasting change is to add Entry to Key in File, or with Remove, to take it out. An empty
-	// File means the user's file, under "projects" and this workspace.
-	File   string `json:"file,omitempty"`
-	Key    string `json:"key,omitempty"`
-	Entry  string `json:"entry,omitempty"`
-	Remove bool   `json:"remove,omitempty"`
-	// Risky is set if the access could be used to act outside the sandbox, now or later.
-	Risky bool `json:"risky,omitempty"`
-}
-
-// Fix returns the narrowest change that would lift the rule behind a denial.
-func (p *Policy) Fix(decision Decision) Fix {
-	rule := decision.Rule
-	fix := Fix{Flag: "--write", Key: "writeRoots", Path: decision.Path, Entry: decision.Path}
-	fix.Risky = decision.Op == Connect || rule.Effect == Control || rule.Effect == Watched
-	switch {
-	case decision.Op == Connect:
-		fix.Flag, fix.Key = "--allow-socket", "sockets"
-	case rule.Effect.Hides():
-		fix.Flag, fix.Key = "--allow-read", "readGuard.except"
-	case rule.Effect == ReadOnly:
-		return Fix{Path: decision.Path, File: rule.Source, Key: "readOnlyPaths", Entry: rule.Entry, Remove: true}
-	case rule.Effect == Unjudged:
-		return Fix{Path: decision.Path}
-	}
-	// A nested file's exceptions lift only its own rules, and an invalid one has none.
-	if rule.Origin == Found && rule.Base != "" && Within(decision.Path, filepath.Dir(rule.Source)) && Within(decision.Path, rule.Base) {
-		fix.File, fix.Entry = rule.Source, rebase(decision.Path, rule.Base, ".")
-	}
-	return fix
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -24,10 +25,45 @@ func TestExplain(t *testing.T) {
 		{Write, "ws/x", "ackit: changing x is refused: outside the write roots (.agent-context-kit.json:1).\nYou may write in: src, $TMPDIR.\n" + tasks},
 		{Read, "ws/.env", `ackit: reading .env is refused: guarded by the rule ".env" (.agent-context-kit.json:2).` + "\n" + `Read docs/api.md.\x1b[2J` + "\n"},
 		{Write, "ws/y", "ackit: changing y is refused: outside the write roots (.agent-context-kit.json:1).\nYou may write in: src, $TMPDIR.\n"},
-		{Read, "home/.aws/x", `ackit: reading ~/.aws/x is refused: guarded by the rule "~/.aws" (built-in: cloud and cluster logins).` + "\n"},
 	} {
 		if got := policy.Explain(policy.Check(test.op, f.path(test.path))); got != test.want+last {
 			t.Errorf("got\n%s\nwant\n%s", got, test.want+last)
+		}
+	}
+}
+
+func TestBuiltInRulesAreNotCalledTheUsers(t *testing.T) {
+	f := newFixture(t, files{})
+	policy := f.load(Options{})
+	for name, op := range map[string]Op{"home/.aws/x": Read, "home/x": Write} {
+		if note := policy.Explain(policy.Check(op, f.path(name))); strings.Contains(note, "user's policy") || !strings.Contains(note, "built-in rule") {
+			t.Errorf("%s: %s", name, note)
+		}
+	}
+}
+
+func TestFixesSayWhatTheyGiveAway(t *testing.T) {
+	f := newFixture(t, files{projectFile: `{"readGuard": {"paths": ["gen", ".env"], "masked": ["a.json"]}}`})
+	policy := f.load(Options{})
+	for name, want := range map[string]string{
+		"home/.ssh/id_ed25519": "ssh-add", "home/.aws/x": "logins", "ws/.env": "readGuard.masked", "ws/a.json": "real secrets", "ws/gen/x": "",
+	} {
+		if got := policy.Fix(policy.Check(Read, f.path(name))).Caution; !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want a word of %q", name, got, want)
+		}
+	}
+}
+
+func TestFixesNameNoTemporaryFile(t *testing.T) {
+	f := newFixture(t, files{"home/app/config": ""})
+	policy := f.load(Options{})
+	for name, want := range map[string]string{
+		"home/app/tmpk3_x9a2b": "home/app", "home/app/config.tmp.4242": "home/app", "home/app/sedAb12Cd": "home/app", "home/app/.config.a1B2c3": "home/app",
+		"home/app/9f8e7d6c-1a2b-4c3d-8e9f-0a1b2c3d4e5f/data": "home/app", "home/_tmp_123_0a1b2c3d4e5f": "",
+		"home/app/template-2024.txt": "home/app/template-2024.txt", "home/app/config": "home/app/config",
+	} {
+		if fix := policy.Fix(policy.Check(Write, f.path(name))); want == "" && fix.Key != "" || want != "" && fix.Entry != f.path(want) {
+			t.Errorf("%s: got %+v, want %q", name, fix, want)
 		}
 	}
 }

@@ -28,6 +28,21 @@ func (p *Policy) MaskedCopy(decision Decision, file io.Reader, examples ...[]byt
 	return content, nil
 }
 
+// TryMasking returns why the file that a decision is about has no masked copy. It is nil if there
+// is one, or no such file, or the decision is not Masked.
+func (p *Policy) TryMasking(decision Decision) error {
+	if !decision.Masked() || !fsutil.Exists(decision.Path) {
+		return nil
+	}
+	file, err := fsutil.OpenRegular(decision.Path, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = p.MaskedCopy(decision, file)
+	return err
+}
+
 // maskAdvice is what Explain adds about a masked file.
 func maskAdvice(op Op) string {
 	if op == Write {

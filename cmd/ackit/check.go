@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
-	"ackit/guard/fsutil"
 	"ackit/internal/hint"
 )
 
@@ -85,17 +83,11 @@ Exits 0 if all are allowed or masked, 1 if any is denied, and 2 on an error.`,
 
 // tryMasking allows a masked file, unless it is there and has no masked copy.
 func (r *checkResult) tryMasking(policy *guard.Policy) {
-	file, err := fsutil.OpenRegular(r.Path, 0)
-	if err == nil {
-		defer file.Close()
-		_, err = policy.MaskedCopy(r.Decision, file)
-	}
-	switch refusal, isRefusal := errors.AsType[*guard.Refusal](err); {
-	case isRefusal:
+	err := policy.TryMasking(r.Decision)
+	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
 		r.Reason += ", but no masked copy can be made: " + refusal.Cause.Error()
-	case err == nil || errors.Is(err, fs.ErrNotExist):
-		r.Allowed, r.Masked = true, true
 	}
+	r.Allowed, r.Masked = err == nil, err == nil
 }
 
 // absolutePath leaves ".." for the policy to resolve, since it may follow a symlink.
@@ -135,13 +127,11 @@ func printVerdicts(out printer, policy *guard.Policy, results []checkResult) {
 		if edit := fixEdit(policy, *result.Fix); edit != "" {
 			out.line("        %s %s", out.dim("to allow always:"), edit)
 		}
-		if result.Fix.Risky {
-			out.line("        %s", out.yellow(riskyFix))
+		if result.Fix.Caution != "" {
+			out.line("        %s", out.yellow(result.Fix.Caution))
 		}
 	}
 }
-
-const riskyFix = "careful: that gives the agent a way out of the sandbox"
 
 // fixFlag spells a fix as a flag of `ackit run`, if there is one.
 func fixFlag(fix guard.Fix) string {

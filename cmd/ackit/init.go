@@ -30,8 +30,8 @@ func newInitCommand() *cobra.Command {
 		GroupID: groupSetUp,
 		Short:   "Write a starter policy from what the workspace holds",
 		Long: `Write ` + guard.PolicyFileName + ` at the top of the workspace. It guards the generated
-folders and .env files that are there, and offers the project's build and test
-commands as tasks. An existing policy is reviewed and left as it is.`,
+folders, lets the project's toolchain use them, masks the .env files, and offers
+the build and test commands as tasks. An existing policy is reviewed and left as it is.`,
 		Example: `  ackit init
   ackit init --write src --write test    limit writes to these and the build's output
   ackit init --dry-run                   print the policy and write nothing`,
@@ -135,7 +135,9 @@ func describeProposal(out printer, proposal *starter.Proposal) {
 			out.line("  %s %s", out.dim(fmt.Sprintf("%-9s", label)), fsutil.Printable(strings.Join(values, ", ")))
 		}
 	}
-	if row("guards", proposal.ReadGuard.Paths...); len(proposal.ReadGuard.Paths) == 0 {
+	row("guards", proposal.ReadGuard.Paths...)
+	row("masks", proposal.ReadGuard.Masked...)
+	if len(proposal.ReadGuard.Paths)+len(proposal.ReadGuard.Masked) == 0 {
 		row("guards", `nothing yet: no generated folder or .env file was found; add paths to "readGuard.paths"`)
 	}
 	row("except", proposal.ReadGuard.Except...)
@@ -147,13 +149,7 @@ func describeProposal(out printer, proposal *starter.Proposal) {
 }
 
 func reviewPolicy(policy *guard.Policy) (warnings []string) {
-	blocked := slices.DeleteFunc(starter.BuildOutputs(policy.Workspace), func(dir string) bool {
-		decision := policy.Check(guard.Write, filepath.Join(policy.Workspace, dir))
-		return decision.Allowed || decision.Rule.Effect != guard.Limit
-	})
-	if len(blocked) > 0 {
-		warnings = append(warnings, `builds write outside "writeRoots"; consider adding "`+strings.Join(blocked, `", "`)+`"`)
-	}
+	warnings = starter.Review(policy)
 	if warning := tracked.Warning(policy); warning != "" {
 		warnings = append(warnings, warning)
 	}

@@ -109,8 +109,9 @@ func printSuggestions(out printer, policy *guard.Policy, fixes []guard.Fix) {
 	out.line("\n%s", out.bold("To allow always:"))
 	var flags []string
 	for _, fix := range fixes {
-		if out.line("  %s", fixEdit(policy, fix)); fix.Risky {
-			out.line("    %s", out.yellow(riskyFix))
+		out.line("  %s", fixEdit(policy, fix))
+		if fix.Caution != "" {
+			out.line("    %s", out.yellow(fix.Caution))
 		}
 		if flag := fixFlag(fix); flag != "" {
 			flags = append(flags, flag)

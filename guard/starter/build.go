@@ -68,46 +68,34 @@ func fromCargo(workspace, name string) []string {
 }
 
 func fromPackageJSON(workspace, name string) []string {
-	var manifest struct{ Scripts map[string]string }
-	_ = json.Unmarshal(head(filepath.Join(workspace, "package.json"), maxManifestBytes), &manifest)
-	if script := manifest.Scripts[name]; script == "" || strings.Contains(script, "no test specified") {
+	if script := readPackageJSON(workspace).Scripts[name]; script == "" || strings.Contains(script, "no test specified") {
 		return nil
 	}
-	for _, manager := range [][2]string{{"pnpm-lock.yaml", "pnpm"}, {"yarn.lock", "yarn"}, {"bun.lock", "bun"}, {"bun.lockb", "bun"}} {
-		if exists(workspace, manager[0]) {
-			return []string{manager[1], "run", name}
-		}
-	}
-	return []string{"npm", "run", name}
+	return []string{nodeManagerIn(workspace), "run", name}
 }
 
-var (
-	// outputsOf names where a build system writes, by the file that shows that it is in use.
-	outputsOf = map[string][]string{
-		"Cargo.toml": {"target"}, "pom.xml": {"target"}, "CMakeLists.txt": {"build"}, "package.json": {"node_modules"},
-		"build.gradle": {"build", ".gradle"}, "build.gradle.kts": {"build", ".gradle"},
-	}
-	// usualOutputs count where git ignores them. The first few also count where they exist.
-	usualOutputs = []string{"dist", "out", "target", "coverage", ".next", ".nuxt", ".svelte-kit", ".turbo", ".pytest_cache", "build", "bin", "obj", "lib"}
-)
+type packageJSON struct {
+	PackageManager                         string
+	Scripts, Dependencies, DevDependencies map[string]string
+}
 
-// BuildOutputs returns the folders that the workspace's builds write to, relative to it.
-func BuildOutputs(workspace string) (dirs []string) {
-	for file, outputs := range outputsOf {
-		if exists(workspace, file) {
-			dirs = append(dirs, outputs...)
+// readPackageJSON returns what it can of dir's manifest.
+func readPackageJSON(dir string) (manifest packageJSON) {
+	_ = json.Unmarshal(head(filepath.Join(dir, "package.json"), maxManifestBytes), &manifest)
+	return manifest
+}
+
+func nodeManagerIn(dir string) string {
+	for _, sign := range [][2]string{{"pnpm-lock.yaml", "pnpm"}, {"pnpm-workspace.yaml", "pnpm"}, {"yarn.lock", "yarn"}, {"bun.lock", "bun"}, {"bun.lockb", "bun"}} {
+		if exists(dir, sign[0]) || strings.HasPrefix(readPackageJSON(dir).PackageManager, sign[1]+"@") {
+			return sign[1]
 		}
 	}
-	for line := range strings.Lines(string(head(filepath.Join(workspace, ".gitignore"), maxManifestBytes))) {
-		if name := strings.Trim(strings.TrimSpace(line), "/*"); slices.Contains(usualOutputs, name) {
-			dirs = append(dirs, name)
-		}
-	}
-	for _, name := range usualOutputs[:slices.Index(usualOutputs, "build")] {
-		if exists(workspace, name) {
-			dirs = append(dirs, name)
-		}
-	}
-	slices.Sort(dirs)
-	return slices.Compact(dirs)
+	return "npm"
+}
+
+// nodeManager returns the package manager of the outermost Node package. There must be one.
+func (f findings) nodeManager() string {
+	i := slices.IndexFunc(f.packages, func(dir string) bool { return exists(filepath.Join(f.workspace, dir), "package.json") })
+	return nodeManagerIn(filepath.Join(f.workspace, f.packages[i]))
 }

@@ -3,7 +3,6 @@ package starter
 
 import (
 	"path/filepath"
-	"slices"
 
 	"ackit/guard/fsutil"
 )
@@ -18,6 +17,7 @@ type Proposal struct {
 // ReadGuard is the policy's "readGuard".
 type ReadGuard struct {
 	Paths   []string `json:"paths"`
+	Masked  []string `json:"masked,omitempty"`
 	Except  []string `json:"except,omitempty"`
 	Message string   `json:"message,omitempty"`
 }
@@ -35,12 +35,7 @@ func Propose(workspace string, writeRoots []string) (proposal Proposal, complete
 	found := survey(workspace)
 	proposal = Proposal{ReadGuard: found.readGuard(), Commands: commands(workspace)}
 	if len(writeRoots) > 0 {
-		proposal.WriteRoots = slices.Clone(writeRoots)
-		for _, dir := range BuildOutputs(workspace) {
-			if !slices.Contains(writeRoots, dir) {
-				proposal.WriteRoots = append(proposal.WriteRoots, dir)
-			}
-		}
+		proposal.WriteRoots = found.writeRoots(writeRoots)
 	}
 	return proposal, found.entries <= MaxEntries
 }

@@ -47,8 +47,23 @@ func TestCommands(t *testing.T) {
 
 func TestBuildOutputs(t *testing.T) {
 	dir := workspace(t, map[string]string{"Cargo.toml": "", ".gitignore": "/bin/\r\n*.o\n", "dist/x": "", "lib/source.js": ""})
-	if got := BuildOutputs(dir); !slices.Equal(got, []string{"bin", "dist", "target"}) {
+	if got := survey(dir).outputs(); !slices.Equal(got, []string{"bin", "dist", "target"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAMonorepoMayWriteEachPackagesOutput(t *testing.T) {
+	const builds = `{"scripts": {"build": "vite build"}}`
+	proposal, _ := Propose(workspace(t, map[string]string{
+		"package.json": "{}", ".gitignore": "/coverage\napps/*/out\n", "apps/web/package.json": builds, "apps/web/.gitignore": "dist/", "apps/web/tsconfig.json": "",
+		"packages/[ui]/package.json": builds, "packages/types/package.json": "{}", "src/tool/package.json": builds,
+	}), []string{"src"})
+	want := []string{
+		"src", "apps/web/dist", "apps/web/node_modules", "apps/web/out", "coverage", "node_modules",
+		`packages/\[ui\]/dist`, `packages/\[ui\]/node_modules`, "packages/types/node_modules", "**/*.tsbuildinfo",
+	}
+	if !slices.Equal(proposal.WriteRoots, want) {
+		t.Errorf("got %q", proposal.WriteRoots)
 	}
 }
 
