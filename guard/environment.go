@@ -75,6 +75,9 @@ func StateDir(environ []string) string {
 	return cmp.Or(under(environment(environ).dir("XDG_STATE_HOME", ".local/state"), "ackit"), filepath.Join(SessionsDir(environ), "state"))
 }
 
+// ChangesDir returns where the files that sessions changed are kept. No sandbox may read there.
+func ChangesDir(environ []string) string { return filepath.Join(StateDir(environ), "changes") }
+
 // SessionsDir returns the directory that holds one directory for each of the user's running
 // sessions and tasks. A sandbox can see into its own only.
 func SessionsDir(environ []string) string {

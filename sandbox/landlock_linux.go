@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // The Landlock ABI that brought each feature.
@@ -45,33 +47,45 @@ func grantsWrites(rule guard.Rule) bool {
 	return rule.Effect == guard.WriteRoot || rule.Effect == guard.Grant || rule.Effect == guard.Scratch
 }
 
-// outerWall bounds what the supervisor itself can change, should it ever misjudge a call. It is
-// coarser than the policy: a file that may be created or replaced needs its whole directory.
-func (p *Plan) outerWall() (*os.File, error) {
-	abi := p.abi()
-	if p.Mode != Full || abi < abiRefer {
+func (p *Plan) hasWall() bool { return p.Mode == Full && p.abi() >= abiRefer }
+
+// outerWall bounds what the supervisor itself can change, should it ever misjudge a call.
+func (p *Plan) outerWall(paths []string, record string) (*os.File, error) {
+	if !p.hasWall() {
 		return nil, nil
 	}
+	if record != "" {
+		paths = append(slices.Clip(paths), record)
+	}
 	// A process may adjust its own entries in /proc.
-	rules := []landlock.Rule{landlock.PathAccess(known(fileWrites, abi), "/proc")}
+	return newWall(p.abi(), paths, landlock.PathAccess(known(fileWrites, p.abi()), "/proc"))
+}
+
+// wallPaths are coarser than the policy: a file that may be created or replaced needs its whole directory.
+func wallPaths(policy *guard.Policy) (paths []string) {
 	seen := map[string]bool{}
-	for _, rule := range p.Policy.Rules {
+	for _, rule := range policy.Rules {
 		if !grantsWrites(rule) {
 			continue
 		}
 		for path := rule.Path; !seen[path] && (path != "/dev" || path == rule.Path); path = filepath.Dir(path) {
 			seen[path] = true
-			info, err := os.Stat(path)
-			if err != nil || info.Mode().IsRegular() {
-				continue
+			if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+				paths = append(paths, path)
+				break
 			}
-			rights := landlock.AccessFSSet(fileWrites)
-			if info.IsDir() {
-				rights |= entryWrites
-			}
-			rules = append(rules, landlock.PathAccess(known(rights, abi), path).IgnoreIfMissing())
-			break
 		}
+	}
+	return paths
+}
+
+func newWall(abi int, paths []string, rules ...landlock.Rule) (*os.File, error) {
+	for _, path := range paths {
+		rights := landlock.AccessFSSet(fileWrites)
+		if fsutil.IsDir(path) {
+			rights |= entryWrites
+		}
+		rules = append(rules, landlock.PathAccess(known(rights, abi), path).IgnoreIfMissing())
 	}
 	return newRuleset(landlock.Config{HandledAccessFS: known(allWrites, abi)}, rules)
 }

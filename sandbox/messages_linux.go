@@ -18,7 +18,8 @@ type launch struct {
 	Args, Env  []string
 	Terminal   bool
 	Callouts   bool // calloutFD leads to handlers
-	TimerSlack int  // the launcher's, which the command inherits
+	Record     string
+	TimerSlack int // the launcher's, which the command inherits
 }
 
 // A request is any later one.
@@ -26,7 +27,8 @@ type request struct {
 	Signal syscall.Signal
 	Group  bool
 
-	Policy *guard.Policy // acknowledged
+	Policy    *guard.Policy // acknowledged
+	NewHelper bool          // with Policy: a socket waits at helpersFD
 }
 
 // A report comes from the supervisor, with one field set. The first is Started or a failure.

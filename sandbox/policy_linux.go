@@ -29,8 +29,20 @@ func (s *Session) SetPolicy(policy *guard.Policy) error {
 	if policy.Session != s.Policy().Session {
 		return errors.New("the policy was loaded for another session")
 	}
-	if err := s.sendAndWait(request{Policy: policy}); err != nil {
+	select {
+	case <-s.ended:
+		return ErrEnded
+	default:
+	}
+	helperPaths, newHelper, err := s.extendWall(policy)
+	if err != nil {
 		return err
+	}
+	if err := s.sendAndWait(request{Policy: policy, NewHelper: newHelper}); err != nil {
+		return err
+	}
+	if newHelper {
+		s.helperPaths = helperPaths
 	}
 	s.policy.Store(policy)
 	return nil

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,4 +108,67 @@ func TestEachCallIsJudgedByOnePolicy(t *testing.T) {
 			t.Error(string(got))
 		}
 	}, Full, Seccomp)
+}
+
+func TestWritesGrantedBeyondTheWall(t *testing.T) {
+	const script = `umask 027; cd ../home/shared || exit
+		echo new > made && echo more >> old && mkdir dir && ln -s old link && ln made dir/second && mkfifo pipe &&
+		mv ../../ws/src/file moved && truncate -s 2 moved && rm gone && printf '#!/bin/sh\necho ran' > run && chmod +x run && ./run &&
+		{ (sleep 0.1; cat pipe) & echo piped > pipe; wait; } && "$0" 'bind here'`
+	self, err := os.Executable()
+	must(t, err)
+	run := func(t *testing.T, mode Mode, grant bool) (output string, tree []string) {
+		f := newFixture(t)
+		f.write("home/shared/old", "old\n")
+		f.write("home/shared/gone", "")
+		must(t, os.Mkdir(f.options.Session+"/empty", 0o500))
+		// The fixture lies in a temporary directory, which the wall would let through.
+		load := func(granted ...string) *guard.Policy {
+			return f.policyWith(guard.Flags{Write: granted}).Derive(func(p *guard.Policy) {
+				p.Rules = slices.DeleteFunc(p.Rules, func(rule guard.Rule) bool { return rule.ID == guard.SharedTempRule })
+			})
+		}
+		if mode == unconfined {
+			output = f.run(mode, "sh", "-c", script, self)
+		} else {
+			load().Prepare()
+			plan, err := planFor(load(), mode, Probe())
+			must(t, err)
+			reader, writer, err := os.Pipe()
+			must(t, err)
+			defer reader.Close()
+			args := []string{"sh", "-c", awaitGo + script + "; echo leak > ../beside", self}
+			session, err := Start(plan, Command{Path: "/bin/sh", Args: args, Dir: f.options.Dir, Env: f.options.Environ, Stdout: writer})
+			must(t, err, writer.Close())
+			if grant {
+				must(t, session.SetPolicy(load(f.path("home/shared"))))
+				if hasHelper := session.helperPaths != nil; hasHelper != plan.hasWall() {
+					t.Errorf("has a helper: %v", hasHelper)
+				}
+			}
+			f.write("ws/go", "")
+			got, _ := io.ReadAll(reader)
+			output = strings.TrimPrefix(string(got), "ready\n")
+		}
+		if _, err := os.Stat(f.path("home/beside")); err == nil {
+			t.Error("a write beside the grant went through")
+		}
+		return output, f.snapshot(false, "home/shared")
+	}
+	wantOutput, wantTree := run(t, unconfined, false)
+	inModes(t, func(t *testing.T, mode Mode) {
+		if output, _ := run(t, mode, false); output != "" {
+			t.Errorf("without the grant: %q", output)
+		}
+		if output, tree := run(t, mode, true); output != "ran\npiped\nok" || output != wantOutput || !slices.Equal(tree, wantTree) {
+			t.Errorf("got %q and\n%s\nwant %q and\n%s", output, strings.Join(tree, "\n"), wantOutput, strings.Join(wantTree, "\n"))
+		}
+	}, Full, Seccomp)
+}
+
+func init() {
+	probes["bind here"] = func([]string) error {
+		socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+		return errors.Join(err, unix.Bind(socket, &unix.SockaddrUnix{Name: "socket"}))
+	}
 }

@@ -34,6 +34,9 @@ type Session struct {
 	events       chan Event
 	ended        chan struct{}
 	exit         *Exit
+
+	wallPaths, helperPaths []string // what the supervisor may change, and its helper if it has one
+	helperSocket           *os.File
 }
 
 const queuedEvents = 1024
@@ -155,6 +158,7 @@ func (s *Session) receive(reports *gob.Decoder) {
 // cleanUp ends the supervisor and, unless it saw to that itself, whatever it leaves.
 func (s *Session) cleanUp(orderly bool) {
 	s.socket.Close()
+	s.helperSocket.Close()
 	if s.callouts != nil {
 		s.callouts.Close()
 	}

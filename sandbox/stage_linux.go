@@ -15,16 +15,24 @@ import (
 	"ackit/sandbox/internal/proc"
 	"ackit/sandbox/internal/supervisor"
 	"ackit/sandbox/internal/wire"
+	"ackit/sandbox/record"
 )
 
 // stageName is the supervisor's whole command line.
 const stageName = "ackit-supervisor"
 
 // RunStage must come first in main, and in TestMain. In the copy of the program that [Start] runs
-// as the supervisor, it does not return.
+// as the supervisor, or as its helper, it does not return.
 func RunStage() {
-	if len(os.Args) == 1 && os.Args[0] == stageName {
+	if len(os.Args) != 1 {
+		return
+	}
+	switch os.Args[0] {
+	case stageName:
 		supervise(os.NewFile(launcherFD, "launcher"))
+		os.Exit(0)
+	case helperName:
+		_ = runHelper(os.NewFile(launcherFD, "supervisor")) // without it, the wall refuses
 		os.Exit(0)
 	}
 }
@@ -48,6 +56,9 @@ func supervise(socket *os.File) {
 
 	exit := reap(command.Pid, out)
 	proc.EndChildren(nil)
+	if server != nil {
+		server.Record.Finish()
+	}
 	out.finish(exit)
 }
 
@@ -76,6 +87,12 @@ func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor,
 		var err error
 		if config.Callouts, err = wire.NewClient(calloutFD); err != nil {
 			return nil, nil, fmt.Errorf("reaching the launcher's handlers: %w", err)
+		}
+	}
+	if l.Record != "" && l.Mode.supervised() {
+		var err error
+		if config.Record, err = record.Open(l.Record, record.ScopeOf(l.Policy), record.SessionLimits); err != nil {
+			return nil, nil, fmt.Errorf("opening the record of changes: %w", err)
 		}
 	}
 	var server *supervisor.Supervisor
@@ -165,6 +182,9 @@ func serveRequests(requests *gob.Decoder, server *supervisor.Supervisor, command
 			_ = command.Kill()
 			return
 		case r.Policy != nil:
+			if r.NewHelper {
+				_ = server.ReplaceHelper(helpersFD) // without it, the wall refuses
+			}
 			server.SetPolicy(r.Policy)
 			out.send(report{Acknowledged: true})
 		case r.Group:

@@ -31,6 +31,8 @@ type Command struct {
 
 	// Handlers answer the calls that they watch, in this order. Landlock mode never asks them.
 	Handlers []callout.Handler
+	// Record is the directory, if any, in which the supervisor notes each change; see package record.
+	Record string
 }
 
 // An ExecError means that the sandbox was set up but the command could not be executed. It is an
@@ -43,6 +45,7 @@ const (
 	domainFD
 	terminalFD
 	calloutFD
+	helpersFD // the socket of each new helper arrives here
 )
 
 // supervisorSlack lets its timers be late. Go's monitor thread would otherwise interrupt the workers
@@ -71,7 +74,7 @@ func Start(plan *Plan, command Command) (*Session, error) {
 	err = session.requests.Encode(launch{
 		Policy: plan.Policy, Mode: plan.Mode, Support: plan.Support,
 		Path: command.Path, Dir: command.Dir, Args: command.Args, Env: command.Env, Terminal: command.Terminal != nil, TimerSlack: slack,
-		Callouts: session.callouts != nil,
+		Callouts: session.callouts != nil, Record: command.Record,
 	})
 	if err == nil {
 		err = reports.Decode(&first)
@@ -93,7 +96,8 @@ func Start(plan *Plan, command Command) (*Session, error) {
 }
 
 func startSupervisor(plan *Plan, command Command) (*Session, error) {
-	wall, err := plan.outerWall()
+	walled := wallPaths(plan.Policy)
+	wall, err := plan.outerWall(walled, command.Record)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +112,11 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 		return nil, err
 	}
 	defer null.Close()
+	helperSocket, helpersPeer, err := packetPair()
+	if err != nil {
+		return nil, err
+	}
+	defer helpersPeer.Close()
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
@@ -135,7 +144,7 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 		Files: []uintptr{
 			descriptor(command.Stdin), descriptor(command.Stdout), descriptor(command.Stderr),
 			launcherFD: uintptr(pair[1]), domainFD: descriptor(domain), terminalFD: descriptor(command.Terminal),
-			calloutFD: descriptor(calloutPeer),
+			calloutFD: descriptor(calloutPeer), helpersFD: helpersPeer.Fd(),
 		},
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: command.Terminal != nil, Ctty: terminalFD},
 	}
@@ -153,6 +162,6 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 		return nil, err
 	}
 	session := newSession(plan, pid, socket)
-	session.callouts = callouts
+	session.callouts, session.helperSocket, session.wallPaths = callouts, helperSocket, walled
 	return session, nil
 }

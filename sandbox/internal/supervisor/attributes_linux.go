@@ -9,6 +9,7 @@ import (
 
 	"ackit/guard"
 	"ackit/sandbox/callout"
+	"ackit/sandbox/internal/wire"
 )
 
 // alter judges a change to a file's size or attributes, and then has act make it.
@@ -36,7 +37,10 @@ func (c *call) alter(n name, what callout.Call, act func(*file) error) error {
 }
 
 func (c *call) truncate(n name, length int64) error {
-	return c.alter(n, callout.Call{Op: callout.Truncate}, func(f *file) error { return unix.Truncate(f.link(), length) })
+	return c.alter(n, callout.Call{Op: callout.Truncate}, func(f *file) error {
+		_ = c.Record.BeforeWrite(f.place())
+		return c.act(wire.Change{Kind: wire.Truncate, Dir: f.fd, Length: length})
+	})
 }
 
 func (c *call) chmod(n name, mode uint32) error {
@@ -44,6 +48,7 @@ func (c *call) chmod(n name, mode uint32) error {
 		if f.is(unix.S_IFLNK) {
 			return unix.EOPNOTSUPP
 		}
+		_ = c.Record.BeforeChmod(f.place())
 		return unix.Chmod(f.link(), mode)
 	})
 }

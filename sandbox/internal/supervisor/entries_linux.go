@@ -1,16 +1,15 @@
 package supervisor
 
 import (
-	"strconv"
-
 	"golang.org/x/sys/unix"
 
 	"ackit/guard"
 	"ackit/sandbox/callout"
+	"ackit/sandbox/internal/wire"
 )
 
-// make judges a new entry, and then has act create it.
-func (c *call) make(n name, kind guard.Kind, what callout.Call, act func(dir int, name string) error) error {
+// make judges a new entry, and then creates it.
+func (c *call) make(n name, kind guard.Kind, what callout.Call, change wire.Change) error {
 	defer c.share()()
 	e, err := c.entry(n)
 	if err != nil {
@@ -19,12 +18,14 @@ func (c *call) make(n name, kind guard.Kind, what callout.Call, act func(dir int
 	if err := c.allowNew(e, kind, what, nil); err != nil {
 		return err
 	}
-	return c.withUmask(func() error { return act(e.dir.fd, e.given) })
+	_ = c.Record.BeforeCreate(e.place())
+	change.Dir, change.Name = e.dir.fd, e.given
+	return c.withUmask(func() error { return c.act(change) })
 }
 
 func (c *call) mkdir(n name, mode uint32) error {
 	what := callout.Call{Op: callout.Mkdir, Mode: mode}
-	return c.make(n, guard.NewDirectory, what, func(dir int, name string) error { return unix.Mkdirat(dir, name, mode) })
+	return c.make(n, guard.NewDirectory, what, wire.Change{Kind: wire.Mkdir, Mode: mode})
 }
 
 func (c *call) mknod(n name, mode uint32) error {
@@ -32,7 +33,7 @@ func (c *call) mknod(n name, mode uint32) error {
 		return unix.EPERM
 	}
 	what := callout.Call{Op: callout.Mknod, Mode: mode}
-	return c.make(n, guard.File, what, func(dir int, name string) error { return unix.Mknodat(dir, name, mode, 0) })
+	return c.make(n, guard.File, what, wire.Change{Kind: wire.Mknod, Mode: mode})
 }
 
 // symlink need not judge the target: whatever is reached through it is judged where it lies.
@@ -41,7 +42,7 @@ func (c *call) symlink(target, n name) error {
 		return target.err
 	}
 	what := callout.Call{Op: callout.Symlink, Target: target.path}
-	return c.make(n, guard.NewSymlink, what, func(dir int, name string) error { return unix.Symlinkat(target.path, dir, name) })
+	return c.make(n, guard.NewSymlink, what, wire.Change{Kind: wire.Symlink, Source: target.path})
 }
 
 // link needs the right to write its source, which could be written under the new name. EXDEV has
@@ -75,7 +76,8 @@ func (c *call) link(from, to name, flags int) error {
 		return err
 	}
 	c.sockets.settle(e.request(kind).Path)
-	return unix.Linkat(c.ownDescriptors, strconv.Itoa(source.fd), e.dir.fd, e.given, unix.AT_SYMLINK_FOLLOW)
+	c.Record.BeforeLink(source.place(), e.place())
+	return c.act(wire.Change{Kind: wire.Link, From: source.fd, Dir: e.dir.fd, Name: e.given})
 }
 
 func (c *call) unlink(n name, flags int) error {
@@ -104,5 +106,9 @@ func (c *call) unlink(n name, flags int) error {
 			c.sockets.setFile(occupant, false)
 		}
 	}
-	return unix.Unlinkat(e.dir.fd, e.given, flags)
+	cancel, _ := c.Record.BeforeRemove(e.place())
+	if err = c.act(wire.Change{Kind: wire.Unlink, Dir: e.dir.fd, Name: e.given, Flags: flags}); err != nil {
+		cancel()
+	}
+	return err
 }

@@ -58,7 +58,9 @@ func (c *call) openFIFO(f *file, flags int) error {
 		c.fifos.begin(wait)
 		for {
 			err := interruptibly(open)
-			if !errors.Is(err, unix.EINTR) {
+			if errors.Is(err, unix.ENXIO) { // a helper opened it, which does not wait
+				await(-1, 0, 10)
+			} else if !errors.Is(err, unix.EINTR) {
 				return err
 			}
 			if err := c.abandoned(); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"ackit/guard"
 	"ackit/sandbox/internal/proc"
+	"ackit/sandbox/internal/wire"
 )
 
 // A file is pinned by an O_PATH descriptor, and named by the kernel. Whatever is done to it goes
@@ -99,7 +100,11 @@ func (c *call) describe(fd int) (*file, error) {
 
 // reopen opens the very file that a descriptor stands for.
 func (c *call) reopen(fd, flags int) (int, error) {
-	return c.hold(unix.Openat(c.ownDescriptors, strconv.Itoa(fd), flags|unix.O_NOCTTY|unix.O_CLOEXEC, 0))
+	reopen := wire.Change{Kind: wire.Reopen, Dir: fd, Flags: flags}
+	if flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY { // no wall stops a read
+		return c.hold(reopen.Make(c.ownDescriptors))
+	}
+	return c.change(reopen)
 }
 
 type mountKind int

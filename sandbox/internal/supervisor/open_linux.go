@@ -11,6 +11,7 @@ import (
 	"ackit/guard"
 	"ackit/sandbox/callout"
 	"ackit/sandbox/internal/proc"
+	"ackit/sandbox/internal/wire"
 )
 
 const temporaryFile = unix.O_TMPFILE &^ unix.O_DIRECTORY
@@ -93,6 +94,7 @@ func (c *call) openExisting(n name, flags int) error {
 		if err := c.allowChange(decision, f); err != nil {
 			return err
 		}
+		_ = c.Record.BeforeWrite(f.place())
 	case !decision.Allowed:
 		return c.standIn(f, decision, flags)
 	}
@@ -117,6 +119,7 @@ func (c *call) create(n name, flags int, mode uint32) error {
 	if err := c.allowNew(e, guard.File, callout.Call{Op: callout.Create, Flags: flags, Mode: mode}, nil); err != nil {
 		return err
 	}
+	_ = c.Record.BeforeCreate(e.place())
 	// With O_EXCL, what is opened can only be the new file that was judged.
 	return c.giveNew(e.dir.fd, e.given, flags|unix.O_EXCL, mode)
 }
@@ -139,7 +142,7 @@ func (c *call) openTemporary(n name, flags int, mode uint32) error {
 
 func (c *call) giveNew(dir int, name string, flags int, mode uint32) error {
 	return c.withUmask(func() error {
-		fd, err := c.hold(unix.Openat(dir, name, flags|unix.O_CLOEXEC, mode))
+		fd, err := c.change(wire.Change{Kind: wire.Create, Dir: dir, Name: name, Flags: flags, Mode: mode})
 		if err == nil {
 			c.give(fd, flags)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"ackit/guard"
 	"ackit/sandbox/callout"
+	"ackit/sandbox/internal/wire"
 )
 
 // rename locks both paths exclusively: it changes the path of everything in a directory.
@@ -70,7 +71,11 @@ func (c *call) rename(fromName, toName name, flags int) error {
 	c.Policy.RecordCreation(decision, moved.birth())
 	c.sockets.settle(moved.path)
 	c.sockets.settle(replaced.path)
-	return unix.Renameat2(from.dir.fd, from.given, to.dir.fd, to.given, uint(flags))
+	cancel := c.Record.BeforeRename(from.place(), to.place(), flags&unix.RENAME_EXCHANGE != 0)
+	if err = c.act(wire.Change{Kind: wire.Rename, From: from.dir.fd, Source: from.given, Dir: to.dir.fd, Name: to.given, Flags: flags}); err != nil {
+		cancel()
+	}
+	return err
 }
 
 func (c *call) decideMove(moved, place *file) guard.Decision {

@@ -12,6 +12,7 @@ import (
 
 	"ackit/guard"
 	"ackit/sandbox/callout"
+	"ackit/sandbox/internal/wire"
 )
 
 // An address is a struct sockaddr.
@@ -122,6 +123,7 @@ func (c *call) bindPath(a address, path string) error {
 	if err := c.allowNew(e, guard.File, callout.Call{Op: callout.Mknod}, nil); err != nil {
 		return err
 	}
+	_ = c.Record.BeforeCreate(e.place())
 	if !c.BorrowsDescriptors {
 		c.sockets.presume(e.request(guard.File).Path)
 		return errProceed // best effort: the path could change
@@ -132,10 +134,7 @@ func (c *call) bindPath(a address, path string) error {
 	}
 	socket, err := c.borrowSocket()
 	if err == nil {
-		err = unix.Fchdir(start)
-	}
-	if err == nil {
-		err = a.use(unix.SYS_BIND, socket)
+		err = c.act(wire.Change{Kind: wire.Bind, From: socket, Dir: start, Name: string(a)})
 	}
 	if created, missing := e.occupant(); err == nil && missing == nil {
 		c.sockets.setFile(created, true)

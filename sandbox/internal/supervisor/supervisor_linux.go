@@ -11,6 +11,7 @@ import (
 
 	"ackit/guard"
 	"ackit/sandbox/internal/wire"
+	"ackit/sandbox/record"
 )
 
 // Config is what a supervisor is given.
@@ -24,6 +25,8 @@ type Config struct {
 
 	// Callouts leads to the launcher's handlers. It is nil if there are none.
 	Callouts *wire.Client
+	// Record is told of each change beforehand. It may be nil.
+	Record *record.Writer
 	// Report must not block.
 	Report func(Denial)
 }
@@ -53,6 +56,7 @@ type Supervisor struct {
 	// lingering is shared while a file is open here and its caller may already be running.
 	lingering sync.RWMutex
 
+	helper    wire.Helper
 	workers   workers
 	mounts    mounts
 	fifos     fifoWaits
@@ -102,7 +106,10 @@ func (s *Supervisor) SetCommand(pid int) {
 }
 
 // SetPolicy puts a policy in force for the calls that are received from now on.
-func (s *Supervisor) SetPolicy(policy *guard.Policy) { s.policy.Store(policy) }
+func (s *Supervisor) SetPolicy(policy *guard.Policy) {
+	s.Record.SetScope(record.ScopeOf(policy))
+	s.policy.Store(policy)
+}
 
 func (c *call) serve() error {
 	if !c.KillableWait && c.lost.replay(c) {

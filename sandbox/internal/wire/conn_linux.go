@@ -1,4 +1,5 @@
-// Package wire carries call-outs between the supervisor and the launcher, with their descriptors.
+// Package wire carries the supervisor's messages that have descriptors: call-outs to the launcher,
+// and changes for a helper.
 package wire
 
 import (
@@ -77,15 +78,20 @@ func (c *conn) receive(message any) (fds []int, err error) {
 	if size == 0 {
 		return nil, io.EOF
 	}
-	if controls, _ := unix.ParseSocketControlMessage(rights[:rightsSize]); len(controls) > 0 {
-		fds, _ = unix.ParseUnixRights(&controls[0])
-	}
+	fds = parseRights(rights[:rightsSize])
 	c.in.Reset(c.packet[:size])
 	if err := c.decoder.Decode(message); err != nil {
 		closeAll(fds)
 		return nil, err
 	}
 	return fds, nil
+}
+
+func parseRights(message []byte) (fds []int) {
+	if controls, _ := unix.ParseSocketControlMessage(message); len(controls) > 0 {
+		fds, _ = unix.ParseUnixRights(&controls[0])
+	}
+	return fds
 }
 
 func closeAll(fds []int) {
