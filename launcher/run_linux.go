@@ -84,6 +84,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	}
 	defer server.Close()
 	s.handleRequests(server)
+	saved := directory.Save()
 
 	// Start the sandbox, and stand in for the command until it ends.
 	tty, err := terminal.Open([3]*os.File{os.Stdin, os.Stdout, os.Stderr})
@@ -98,6 +99,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 		return exit, err
 	}
 	server.Start(s.sandbox.Contains)
+	defer directory.Maintain(saved, server.Restore)()
 	(&job{sandbox: s.sandbox, terminal: tty}).attend(signals, s.followEvents())
 	return s.sandbox.Wait()
 }

@@ -110,7 +110,7 @@ func dial(session string) (conn net.Conn, err error) {
 	if session == "" {
 		return nil, ErrNoSession
 	}
-	err = withAddress(session, func(address string) error {
+	err = withAddress(session, SocketName, func(address string) error {
 		conn, err = net.Dial("unix", address)
 		return err
 	})
@@ -122,8 +122,8 @@ func dial(session string) (conn net.Conn, err error) {
 
 // withAddress calls use with the socket's address. An address holds 107 bytes,
 // so a deep directory is reached through a descriptor.
-func withAddress(session string, use func(string) error) error {
-	if address := session + "/" + SocketName; len(address) <= 107 {
+func withAddress(session, name string, use func(string) error) error {
+	if address := session + "/" + name; len(address) <= 107 {
 		return use(address)
 	}
 	dir, err := os.Open(session)
@@ -131,5 +131,5 @@ func withAddress(session string, use func(string) error) error {
 		return err
 	}
 	defer dir.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), SocketName))
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name))
 }

@@ -30,7 +30,9 @@ type handler func(context.Context, Caller, json.RawMessage) (json.RawMessage, er
 
 // Server answers the requests that were given a handler, and refuses the rest.
 type Server struct {
+	session  string
 	listener net.Listener
+	inside   func(pid int) bool
 	handlers map[string]handler
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -38,19 +40,34 @@ type Server struct {
 }
 
 // Listen creates the socket in the session directory. Callers wait until [Server.Start].
-func Listen(session string) (*Server, error) {
-	s := &Server{handlers: map[string]handler{}}
+func Listen(session string) (s *Server, err error) {
+	s = &Server{session: session, handlers: map[string]handler{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.listener, err = ListenIn(session, SocketName)
+	return s, err
+}
+
+// ListenIn creates a socket in the session directory, however long its path.
+func ListenIn(session, name string) (listener net.Listener, err error) {
 	config := net.ListenConfig{Control: passCredentials}
-	err := withAddress(session, func(address string) (err error) {
-		s.listener, err = config.Listen(s.ctx, "unix", address)
+	err = withAddress(session, name, func(address string) (err error) {
+		listener, err = config.Listen(context.Background(), "unix", address)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot create the session's socket: %w", err)
 	}
-	s.listener.(*net.UnixListener).SetUnlinkOnClose(false) // it goes with its directory
-	return s, nil
+	listener.(*net.UnixListener).SetUnlinkOnClose(false) // it goes with its directory
+	return listener, nil
+}
+
+// Restore creates the socket again if it has been deleted. Call it between Start and Close.
+func (s *Server) Restore() {
+	if listener, err := ListenIn(s.session, SocketName); err == nil {
+		s.listener.Close()
+		s.listener = listener
+		s.Start(s.inside)
+	}
 }
 
 // Handle makes s answer r with fn; call it before [Server.Start]. Handlers run
@@ -74,12 +91,15 @@ func (r Request[In, Out]) Handle(s *Server, fn func(context.Context, Caller, In)
 // Start serves in the background until [Server.Close]. It answers only the processes that are
 // inside, or all if that is nil.
 func (s *Server) Start(inside func(pid int) bool) {
-	slots := make(chan struct{}, maxConnections)
+	s.inside = inside
+	listener, slots := s.listener, make(chan struct{}, maxConnections)
 	s.running.Go(func() {
 		for s.ctx.Err() == nil {
-			conn, err := s.listener.Accept()
-			if err != nil {
-				s.pause() // out of descriptors, or closing
+			conn, err := listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			} else if err != nil {
+				s.pause() // out of descriptors
 				continue
 			}
 			slots <- struct{}{}

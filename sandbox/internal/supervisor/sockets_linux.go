@@ -175,7 +175,7 @@ func (c *call) connect() error {
 		}
 	}
 	// Landlock knows an allowed socket by its inode, so not one that was made after the launch.
-	kernelDecides := c.KernelGuardsSockets && (decision.Rule.Effect != guard.Socket || guard.Within(decision.Path, c.Policy.Session))
+	kernelDecides := c.KernelGuardsSockets && decision.Rule.Effect != guard.Socket
 	switch {
 	case !decision.Allowed:
 		return c.refuse(decision)

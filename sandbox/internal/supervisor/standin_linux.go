@@ -38,7 +38,7 @@ func (c *call) list(dir *file, decision guard.Decision, flags int) error {
 	switch c.listing(decision) {
 	case guard.EmptyListing:
 		c.report(Denial{Decision: decision, Directory: true})
-		return c.giveReopened(c.emptyDirectory, flags)
+		return c.giveEmptyDirectory(flags)
 	case guard.NamesListing:
 		return c.giveReopened(dir.fd, flags)
 	}
@@ -86,4 +86,15 @@ func (c *call) mayOpenAnyway(f *file, decision guard.Decision, opens callout.Op)
 		return c.listing(decision) != guard.NoListing
 	}
 	return !decision.Rule.Effect.Hides() && c.Policy.MayCreateIn(f.path)
+}
+
+// giveEmptyDirectory makes it each time, in case the temporary directory has been cleaned.
+func (c *call) giveEmptyDirectory(flags int) error {
+	path := c.Policy.Session + "/empty"
+	_ = unix.Mkdir(path, 0o500)
+	fd, err := c.hold(unix.Open(path, pinFlags|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0))
+	if err != nil {
+		return err
+	}
+	return c.giveReopened(fd, flags)
 }

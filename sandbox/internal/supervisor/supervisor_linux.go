@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -45,7 +44,6 @@ type Supervisor struct {
 
 	root           int // the root directory
 	ownDescriptors int // /proc/self/fd
-	emptyDirectory int
 
 	// Every change shares names. It is held exclusively to bind a socket.
 	names sync.RWMutex
@@ -74,11 +72,10 @@ func New(policy *guard.Policy, config Config) (*Supervisor, error) {
 	}
 	s := &Supervisor{Config: config, table: newTable(rows), pid: os.Getpid(), umask: -1, sockets: newSockets(), commandKnown: make(chan struct{})}
 	s.policy.Store(policy)
-	empty := policy.Session + "/empty"
-	err := os.Mkdir(empty, 0o500)
-	for path, fd := range map[string]*int{"/": &s.root, "/proc/self/fd": &s.ownDescriptors, empty: &s.emptyDirectory} {
-		if err == nil || errors.Is(err, os.ErrExist) {
-			*fd, err = unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	var err error
+	for path, fd := range map[string]*int{"/": &s.root, "/proc/self/fd": &s.ownDescriptors} {
+		if err == nil {
+			*fd, err = unix.Open(path, pinFlags|unix.O_DIRECTORY, 0)
 		}
 	}
 	if err != nil {
