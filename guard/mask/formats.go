@@ -2,6 +2,7 @@ package mask
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 )
@@ -16,6 +17,7 @@ type format struct {
 var (
 	dotenvFormat     = &format{rewriteDotenv, "#"}
 	iniFormat        = &format{rewriteINI, "#"}
+	toolINIFormat    = &format{rewriteToolINI, "#"}
 	propertiesFormat = &format{rewriteProperties, "#"}
 	yamlFormat       = &format{rewriteYAML, "#"}
 	tomlFormat       = &format{rewriteTOML, "#"}
@@ -46,9 +48,9 @@ var toolFiles = []struct {
 	suffix string
 	format *format
 }{
-	{"/.npmrc", iniFormat}, {"/npmrc", iniFormat}, {"/pnpm/rc", iniFormat}, {"/pnpm/auth.ini", iniFormat},
+	{"npmrc", toolINIFormat}, {"/pnpm/rc", toolINIFormat}, {"/pnpm/auth.ini", toolINIFormat},
 	{"/.yarnrc.yml", yamlFormat}, {"/bunfig.toml", tomlFormat}, {"/.bunfig.toml", tomlFormat},
-	{"/pip.conf", iniFormat}, {"/.pypirc", iniFormat}, {"/uv.toml", tomlFormat}, {"/.condarc", yamlFormat},
+	{"/pip.conf", toolINIFormat}, {"/.pypirc", toolINIFormat}, {"/uv.toml", tomlFormat}, {"/.condarc", yamlFormat},
 	{"/.m2/settings.xml", xmlFormat}, {"/gradle.properties", propertiesFormat}, {"/nuget.config", xmlFormat},
 	{"/.bundle/config", yamlFormat}, {"/.gemrc", yamlFormat}, {"/.cargo/config.toml", tomlFormat},
 	{"/gh/hosts.yml", yamlFormat}, {"/.docker/config.json", jsonFormat},
@@ -87,4 +89,14 @@ func rewriteUnnamed(text []byte, visit visitor) ([]byte, error) {
 		}
 	}
 	return nil, errors.New("it is not dotenv, INI, JSON or XML, and its name tells no other format")
+}
+
+var errorLine = lazily(`^(yaml: |XML syntax error on |properties: |)[Ll]ine (\d+)`)
+
+// invalid restates a parser's error, which may quote the file, with no more than its line.
+func invalid(syntax string, err error) error {
+	if match := errorLine().FindStringSubmatch(err.Error()); match != nil {
+		return fmt.Errorf("line %s is not valid %s", match[2], syntax)
+	}
+	return errors.New("it is not valid " + syntax)
 }

@@ -14,10 +14,17 @@ var (
 	iniSection = lazily(`^\[([^\]]*)\]\s*([#;].*)?$`)
 	// npm's keys hold colons, so a colon ends a key only if that is one plain word.
 	iniKey  = lazily(`^([\w.-]+)\s*:\s+|^([^\s=]+(?: [\w.-]+){0,3})\s*=\s*|^([\w.-]+):`)
+	iniWord = lazily(`^[a-z]{1,15}$`)
 	iniFlag = lazily(`^[a-z]+([-_][a-z]+)+$`)
 )
 
-func rewriteINI(text []byte, visit visitor) ([]byte, error) {
+func rewriteINI(text []byte, visit visitor) ([]byte, error) { return scanINI(text, visit, false) }
+
+// rewriteToolINI drops a line that is no setting. npm passes over such a line, and over a whole
+// file that it can't read.
+func rewriteToolINI(text []byte, visit visitor) ([]byte, error) { return scanINI(text, visit, true) }
+
+func scanINI(text []byte, visit visitor, lenient bool) ([]byte, error) {
 	var out bytes.Buffer
 	var last *key
 	section, lastIndent, number := new(key), 0, 0
@@ -39,9 +46,9 @@ func rewriteINI(text []byte, visit visitor) ([]byte, error) {
 		case match != nil && !isBase64Tail(line):
 			last, lastIndent = section.child(match[1]+match[2]+match[3]), len(indent)
 			out.WriteString(indent + match[0] + iniValue(last, line[len(match[0]):], visit) + "\n")
-		case iniFlag().MatchString(line):
+		case iniFlag().MatchString(line) || lenient && iniWord().MatchString(line):
 			out.WriteString(indent + line + "\n")
-		default:
+		case !lenient:
 			return nil, fmt.Errorf(`line %d is neither [section] nor key=value; put "#" before it`, number)
 		}
 	}

@@ -2,7 +2,6 @@ package mask
 
 import (
 	"bytes"
-	"errors"
 
 	"github.com/tailscale/hujson"
 
@@ -12,7 +11,7 @@ import (
 func rewriteJSON(text []byte, visit visitor) ([]byte, error) {
 	root, err := jsonc.Parse(text)
 	if err != nil {
-		return nil, errors.New("it is not valid JSON")
+		return nil, invalid("JSON", err)
 	}
 	visitJSON(&root, new(key), visit)
 	root.Standardize() // turns comments into spaces

@@ -19,7 +19,7 @@ type key struct {
 var (
 	// loginStems count anywhere in a name, and loginWords only as whole words.
 	loginStems = []string{"password", "passwd", "passphrase", "secret", "token", "credential", "apikey", "accesskey", "privatekey", "authorization"}
-	loginWords = []string{"auth", "auths", "oauth", "key", "keys", "pass", "pw", "pwd", "pin", "pat", "otp", "cvv", "salt", "cookie", "bearer", "header", "headers"}
+	loginWords = []string{"auth", "auths", "oauth", "key", "keys", "pass", "pw", "pwd", "pin", "pat", "otp", "cvv", "salt", "cookie", "bearer", "login", "header", "headers"}
 	// settingWords end a name that is about a credential but holds none, as in TOKEN_TTL.
 	settingWords = []string{
 		"port", "timeout", "ttl", "expiry", "length", "rounds", "seconds", "minutes", "hours", "days", "type", "mode", "name",

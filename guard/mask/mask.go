@@ -90,5 +90,8 @@ func rewrite(path string, content []byte, visit visitor) ([]byte, error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("it is not text")
 	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return text, nil
+	}
 	return kindOf(path).format.rewrite(text, visit)
 }

@@ -78,6 +78,8 @@ func TestFormats(t *testing.T) {
 		},
 		{"/h/.npmrc", "a=b\n  _password=c\nregistry=https://r.io:8443/@acme/\n", "a=b\n  masked\nregistry=https://r.io:8443/@acme/"},
 		{"/h/.npmrc", "registry=https://r.io/a1B2c3D4e5F6g7H8i9J0/\n//r.io/a1B2c3D4e5F6g7H8i9J0/:always-auth=true", "registry=https://r.io/masked-by-ackit-xxxx/\n//r.io/masked-1/:always-auth=true"},
+		{"/dotfiles/dot_npmrc", "// was npm_Ab1\noffline\nignore-scripts=true", "offline\nignore-scripts=true"},
+		{"a.json", "", ""},
 		{"/h/pip.conf", "[global]\nextra-index-url =\n  https://u:p/q@a/simple\n  https://b/simple\n", "[global]\nextra-index-url =\n  https://masked:masked@a/simple\n  https://b/simple"},
 		{"/h/.yarnrc.yml", "npmScopes:\n  a:\n    npmRegistryServer: https://a\n    npmAuthIdent: u:p\n", "npmScopes:\n  a:\n    npmRegistryServer: https://a\n    npmAuthIdent: masked"},
 		{"/h/gh/hosts.yml", "github.com:\n  user: jo\n  oauth_token: abc\n  git_protocol: ssh\n", "github.com:\n  user: jo\n  oauth_token: masked\n  git_protocol: ssh"},
@@ -103,6 +105,29 @@ func TestWhatDoesNotParseIsAnErrorThatQuotesNothing(t *testing.T) {
 	} {
 		if masked, err := Apply(c[0], []byte(c[1]), Options{}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s %.40q: got %.40q, %v", c[0], c[1], masked, err)
+		}
+	}
+}
+
+func TestAnErrorNamesItsLine(t *testing.T) {
+	for path, content := range map[string]string{
+		".env": "\nA\n", "a.ini": "\nA\n", "a.json": "{\nA}", "a.yaml": "a: b\n c: d\n", "a.toml": "\na = b\n", "a.xml": "<a>\n<</a>",
+	} {
+		if _, err := Apply(path, []byte(content), Options{}); err == nil || !strings.HasPrefix(err.Error(), "line 2 ") {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
+// Each is as large as a file may be, in a shape that would take minutes if time grew as its square.
+func TestLargeFiles(t *testing.T) {
+	fill := func(piece string) string { return strings.Repeat(piece, MaxSize/len(piece)-10) }
+	for _, c := range [][2]string{
+		{".env", fill("A='\\'\n")}, {".env", "A='" + fill("\\' ") + "x'"}, {".npmrc", "a=" + fill("://a:")},
+		{"a.json", `{"` + fill("k")[:MaxSize/2] + `":[` + fill("1,")[:MaxSize/4] + "1]}"},
+	} {
+		if _, err := Apply(c[0], []byte(c[1]), Options{}); err != nil {
+			t.Errorf("%.20q: %v", c[1], err)
 		}
 	}
 }

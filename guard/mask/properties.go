@@ -2,7 +2,6 @@ package mask
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf16"
@@ -19,7 +18,7 @@ func rewriteProperties(text []byte, visit visitor) ([]byte, error) {
 	// The library would go on with a continued value after the "\r" of "\r\n".
 	parsed, err := loader.LoadBytes([]byte(newlines.Replace(string(text)) + "\n"))
 	if err != nil {
-		return nil, errors.New("it is not a valid properties file")
+		return nil, invalid("in a properties file", err)
 	}
 	var out bytes.Buffer
 	for _, name := range parsed.Keys() {

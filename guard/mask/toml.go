@@ -3,6 +3,7 @@ package mask
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 	"github.com/tailscale/hujson"
@@ -30,8 +31,11 @@ func rewriteTOML(text []byte, visit visitor) ([]byte, error) {
 		}
 		w.out.WriteByte('\n')
 	}
-	if w.Error() != nil {
-		return nil, errors.New("it is not valid TOML")
+	if fault, ok := errors.AsType[*unstable.ParserError](w.Error()); ok && len(fault.Highlight) > 0 {
+		return nil, fmt.Errorf("line %d is not valid TOML", w.Shape(w.Range(fault.Highlight)).Start.Line)
+	}
+	if err := w.Error(); err != nil {
+		return nil, invalid("TOML", err)
 	}
 	return w.out.Bytes(), nil
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-var errXML = errors.New("it is not well-formed XML")
+var errXML = errors.New("it is not valid XML")
 
 // An xmlWriter writes tokens back with their prefixes, which the library's encoder would rewrite.
 type xmlWriter struct {
@@ -36,7 +36,7 @@ func rewriteXML(text []byte, visit visitor) ([]byte, error) {
 			return w.out.Bytes(), nil
 		}
 		if err != nil {
-			return nil, errXML
+			return nil, invalid("XML", err)
 		}
 		if err := w.token(token); err != nil {
 			return nil, err

@@ -9,8 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var errYAML = errors.New("it is not valid YAML")
-
 func rewriteYAML(text []byte, visit visitor) ([]byte, error) {
 	var out bytes.Buffer
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -20,7 +18,7 @@ func rewriteYAML(text []byte, visit visitor) ([]byte, error) {
 		case errors.Is(err, io.EOF):
 			return out.Bytes(), nil
 		case err != nil:
-			return nil, errYAML
+			return nil, invalid("YAML", err)
 		case out.Len() > 0:
 			out.WriteString("---\n")
 		}
@@ -30,8 +28,8 @@ func rewriteYAML(text []byte, visit visitor) ([]byte, error) {
 		encoder := yaml.NewEncoder(&out)
 		encoder.SetIndent(2)
 		encoder.CompactSeqIndent()
-		if encoder.Encode(&document) != nil || encoder.Close() != nil {
-			return nil, errYAML
+		if err := errors.Join(encoder.Encode(&document), encoder.Close()); err != nil {
+			return nil, invalid("YAML", err)
 		}
 	}
 }
