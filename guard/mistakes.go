@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,17 @@ func (l *loader) checkEntry(base string, entry text) bool {
 		l.fail(entry.position, "%.200q %s", entry.value, problem)
 	}
 	return l.err == nil
+}
+
+// CheckEntry returns the error that an entry would get in the policy file of dir, if any.
+func CheckEntry(entry, dir, home string) error {
+	l := newLoader(nil)
+	l.Home = home
+	l.rulesFor(source{origin: Trusted, governs: dir}, Rule{Effect: Guard}, dir, text{value: entry})
+	if fault, ok := errors.AsType[*PolicyError](l.err); ok {
+		return errors.New(fault.Cause)
+	}
+	return nil
 }
 
 const backslashProblem = `holds a backslash; separate directories with "/"`
@@ -192,6 +204,9 @@ func (l *loader) guardBase(from source, root text) string {
 	}
 	return dir
 }
+
+// IsTemporary reports whether dir is a shared temporary directory, in which no policy file is read.
+func IsTemporary(dir string, environ []string) bool { return newLoader(environ).isTemporary(dir) }
 
 // resembles reports whether name is one of ackit's file names as an editor or a slip may leave it:
 // in another case, without its dot, with "_" for "-", with ".txt" added, or with a like extension.

@@ -77,6 +77,11 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 		return m
 	}
 	m.hits = slices.Clip(m.hits)
+	if name := filepath.Base(path); (isMisspeltMarker(name) || isMisspeltPolicy(name)) && !inDependency(path, root) {
+		rule := misspeltName
+		rule.Path = path
+		m.hits = append(m.hits, hit{&rule, m.depth})
+	}
 	rootDepth, depth, end := depthOf(root), 0, 0
 	for name := range components(path) {
 		depth, end = depth+1, end+1+len(name)
@@ -85,11 +90,6 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 		}
 		if depth > rootDepth && IsDependencyDir(name) {
 			break
-		}
-		if end == len(path) && (isMisspeltMarker(name) || isMisspeltPolicy(name)) {
-			rule := misspeltName
-			rule.Path = path
-			m.hits = append(m.hits, hit{&rule, depth})
 		}
 		if end == len(path) && request.Kind != Directory {
 			break
@@ -104,7 +104,7 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 			// The policy at the top of another worktree is this one's, which holds there as a mirror.
 			switch {
 			case depth == rootDepth && (file.guard == nil || file.guard.Origin != Marker):
-			case file.guard != nil && file.path != path:
+			case file.guard != nil && (file.guard.Origin == Marker || file.path != path):
 				m.hits = append(m.hits, hit{file.guard, depth})
 			case file.policy != nil:
 				m.hits = append(m.hits, file.policy.restrictionsOn(path, request, m)...)
@@ -112,6 +112,10 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 		}
 	}
 	return m
+}
+
+func inDependency(path, root string) bool {
+	return slices.ContainsFunc(slices.Collect(components(path))[depthOf(root):], IsDependencyDir)
 }
 
 // restrictionsOn returns those of a nested policy's rules that restrict a path, once its own

@@ -31,7 +31,8 @@ func newInitCommand() *cobra.Command {
 		Short:   "Write a starter policy from what the workspace holds",
 		Long: `Write ` + guard.PolicyFileName + ` at the top of the workspace. It guards the generated
 folders, lets the project's toolchain use them, masks the .env files, and offers
-the build and test commands as tasks. An existing policy is reviewed and left as it is.`,
+the build and test commands as tasks. It takes over the lists that other tools keep,
+such as .cursorignore. An existing policy is reviewed and left as it is.`,
 		Example: `  ackit init
   ackit init --write src --write test    limit writes to these and the build's output
   ackit init --dry-run                   print the policy and write nothing`,
@@ -49,11 +50,14 @@ the build and test commands as tasks. An existing policy is reviewed and left as
 		case *asJSON:
 			return printJSON(out, report)
 		case dryRun:
-			newPrinter(cmd.ErrOrStderr()).warnings(report.Warnings)
+			notes := newPrinter(cmd.ErrOrStderr())
+			describeLists(notes, report.Lists)
+			notes.warnings(report.Warnings)
 			_, err = out.Write(report.Policy.JSON())
 		case report.Written:
 			out.line("Wrote %s", out.bold(fsutil.Printable(report.File)))
 			describeProposal(out, report.Policy)
+			describeLists(out, report.Lists)
 			out.warnings(report.Warnings)
 			out.line("\nLook it over, then start an agent: ackit run -- claude")
 		default:
@@ -70,6 +74,7 @@ type initReport struct {
 	File     string            `json:"file"`
 	Written  bool              `json:"written"`
 	Policy   *starter.Proposal `json:"policy,omitempty"` // nil if the file was there already
+	Lists    []*starter.List   `json:"lists,omitempty"`  // other tools', which the policy takes over
 	Warnings []string          `json:"warnings"`
 }
 
@@ -82,8 +87,8 @@ func initialise(ctx context.Context, location *config.Options, writeRoots []stri
 		return report, err
 	}
 	report = initReport{File: filepath.Join(policy.Workspace, guard.PolicyFileName), Warnings: []string{}}
-	if fsutil.IsShared(policy.Workspace) && !dryRun {
-		return report, hint.Add(fmt.Errorf("%s is a shared directory (it has the sticky bit), where a policy file is ignored", fsutil.Printable(policy.Workspace)),
+	if guard.IsTemporary(policy.Workspace, os.Environ()) && !dryRun {
+		return report, hint.Add(fmt.Errorf("%s is a shared temporary directory, where a policy file is ignored", fsutil.Printable(policy.Workspace)),
 			"move the project into a directory of its own")
 	}
 	if fsutil.Exists(report.File) && !dryRun {
@@ -94,7 +99,10 @@ func initialise(ctx context.Context, location *config.Options, writeRoots []stri
 		return report, err
 	}
 	proposal, complete := starter.Propose(policy.Workspace, writeRoots)
-	if report.Policy = &proposal; !complete {
+	lists := starter.FindLists(policy.Workspace, policy.Home, os.Environ())
+	proposal.TakeOver(lists)
+	report.Policy, report.Lists = &proposal, lists.All
+	if !complete {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("only the %d entries nearest the top were looked at", starter.MaxEntries))
 	}
 	if dryRun {
@@ -141,6 +149,7 @@ func describeProposal(out printer, proposal *starter.Proposal) {
 		row("guards", `nothing yet: no generated folder or .env file was found; add paths to "readGuard.paths"`)
 	}
 	row("except", proposal.ReadGuard.Except...)
+	row("read-only", proposal.ReadOnlyPaths...)
 	row("writes in", proposal.WriteRoots...)
 	for _, name := range slices.Sorted(maps.Keys(proposal.Commands)) {
 		command := proposal.Commands[name]
@@ -148,8 +157,25 @@ func describeProposal(out printer, proposal *starter.Proposal) {
 	}
 }
 
+func describeLists(out printer, lists []*starter.List) {
+	for _, list := range lists {
+		out.line("From %s:", out.bold(fsutil.Printable(list.File)))
+		row := func(label string, entries []string, why string) {
+			if len(entries) > 0 {
+				out.line("  %s %s%s", out.dim(fmt.Sprintf("%-9s", label)), starter.Summarise(entries), why)
+			}
+		}
+		row("took", list.Taken, "")
+		row("masked", list.Masked, ", so that programs can still load them")
+		row("left out", list.Noise, ": dependencies, build output or media, which builds need")
+		for _, left := range list.Left {
+			out.line("  %s %s", out.yellow("left out "), fsutil.Printable(left))
+		}
+	}
+}
+
 func reviewPolicy(policy *guard.Policy) (warnings []string) {
-	warnings = starter.Review(policy)
+	warnings = append(starter.Review(policy), starter.FindLists(policy.Workspace, policy.Home, os.Environ()).Unenforced(policy)...)
 	if warning := tracked.Warning(policy); warning != "" {
 		warnings = append(warnings, warning)
 	}

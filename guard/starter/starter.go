@@ -9,9 +9,10 @@ import (
 
 // A Proposal is a policy file, in the shape in which it is written.
 type Proposal struct {
-	ReadGuard  ReadGuard          `json:"readGuard"`
-	WriteRoots []string           `json:"writeRoots,omitempty"`
-	Commands   map[string]Command `json:"commands,omitempty"`
+	ReadGuard     ReadGuard          `json:"readGuard"`
+	WriteRoots    []string           `json:"writeRoots,omitempty"`
+	ReadOnlyPaths []string           `json:"readOnlyPaths,omitempty"`
+	Commands      map[string]Command `json:"commands,omitempty"`
 }
 
 // ReadGuard is the policy's "readGuard".

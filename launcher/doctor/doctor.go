@@ -142,6 +142,7 @@ func (r *Report) examinePolicy(policy *guard.Policy) {
 	for _, warning := range policyWarnings(policy) {
 		r.add("policy", Degraded, "%s", warning)
 	}
+	r.examineEntries(policy)
 }
 
 // examineContext reports on the trusted sources and the stored sessions.
