@@ -31,6 +31,11 @@ type Host struct {
 	Moves map[string]string
 	// Adapt, if set, adjusts Agent to a command line. The launch has no policy yet.
 	Adapt func(*Launch, *guard.Agent)
+	// Programs are the settings in [guard.Agent.Watched] that a session must not change.
+	Programs ProgramSettings
+	// SessionScripts are directories of scripts that its shell writes and then runs, as do its
+	// sessions outside the sandbox. What a session writes there stays inside the session.
+	SessionScripts []string
 	// Probes are globs for what it tries to write at every start, and works without.
 	Probes []string
 

@@ -36,6 +36,9 @@ type Launch struct {
 
 	// Utility is set by Prepare if the host is only to print its help, log in or the like.
 	Utility bool
+	// EditsSettings is set by Prepare if no model runs, so that any change to the host's settings is
+	// the user's own, as with `claude mcp add`.
+	EditsSettings bool
 	// Wired is set by Prepare if the hooks will be loaded.
 	Wired bool
 	// Notices are lines to show the user before the host starts.
@@ -58,6 +61,7 @@ func (l *Launch) Prepare() error {
 	host := l.Host
 	l.Args, l.Env = slices.Clone(l.Args), slices.Clone(l.Env)
 	l.Utility = l.HasFlag("--help", "-h", "--version", "-v", "-V") || l.RunsUtility()
+	l.EditsSettings = l.RunsUtility() && !slices.Contains(l.Args, "serve") // a server takes orders from others
 	if l.Strict && (host.Strict == nil || len(l.Program) == 0) {
 		return fmt.Errorf("--strict can't be held on %s, because ackit has no way to take away its own tools; run without --strict", host.Title)
 	}

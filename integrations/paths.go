@@ -20,8 +20,8 @@ var xdgMoves = map[string]string{
 // AgentIn returns [Host.Agent] with its name, and with its paths where environ puts them.
 func (h *Host) AgentIn(environ []string) guard.Agent {
 	agent := h.Agent
-	agent.Name = h.Name
-	for _, paths := range []*[]string{&agent.State, &agent.Control, &agent.Watched, &agent.Code, &agent.Logins, &agent.Daemons} {
+	agent.Name, agent.Needs = h.Name, slices.Clip(agent.Needs)
+	for _, paths := range []*[]string{&agent.State, &agent.Control, &agent.Watched, &agent.Code, &agent.Logins, &agent.Daemons, &agent.Transcripts} {
 		*paths = h.withMoved(*paths, environ)
 	}
 	return agent

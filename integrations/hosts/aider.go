@@ -16,5 +16,10 @@ var aider = &integrations.Host{
 		Control: []string{"~/.aider.conf.yml", ".aider.conf.yml"},
 		Watched: []string{"~/.aider/oauth-keys.env"},
 		Logins:  []string{"~/.aider/oauth-keys.env"},
+		Needs:   providerKeys,
 	},
+	Adapt: keepChosenLogins("~/.aider.conf.yml"),
+	Programs: integrations.ProgramSettings{Variables: []string{
+		"AIDER_*_CMD", "AIDER_*_COMMAND", "AIDER_LOAD", "AIDER_EDITOR", "AIDER_CONFIG", "AIDER_ENV_FILE",
+	}},
 }

@@ -13,11 +13,14 @@ var antigravity = &integrations.Host{
 	Name:  "antigravity",
 	Title: "Antigravity",
 	Agent: guard.Agent{
-		Programs: []string{"agy"},
-		State:    []string{"~/.gemini/antigravity-cli/"},
-		Control:  []string{"~/.gemini/config", "~/.gemini/antigravity-cli/{plugins,bin}", ".agents/{hooks.json,mcp_config.json,plugins,agents}"},
-		Watched:  []string{"~/.gemini/antigravity-cli/settings.json"},
+		Programs:    []string{"agy"},
+		State:       []string{"~/.gemini/antigravity-cli/"},
+		Control:     []string{"~/.gemini/config", "~/.gemini/antigravity-cli/{plugins,bin}", ".agents/{hooks.json,mcp_config.json,plugins,agents}"},
+		Watched:     []string{"~/.gemini/antigravity-cli/settings.json"},
+		Transcripts: []string{"~/.gemini/{antigravity-cli,antigravity,antigravity-ide}/{brain,conversations}"},
+		Needs:       []string{"{GEMINI,GOOGLE}_API_KEY"},
 	},
+	Programs: integrations.ProgramSettings{Keys: []string{"hooks", "mcpServers", "**.command"}},
 	Tools: toolcall.Names{
 		toolcall.Read:     {"view_file"},
 		toolcall.List:     {"list_dir"},
@@ -33,7 +36,6 @@ var antigravity = &integrations.Host{
 		Hooks:        []integrations.HookFile{{Place: integrations.Place{Project: ".agents/hooks.json", User: "~/.gemini/config/hooks.json"}, Format: integrations.JSON, Content: antigravityHooksFile}},
 		Skills:       integrations.Place{Project: ".agents/skills", User: "~/.gemini/config/skills"},
 		Instructions: integrations.Place{Project: "AGENTS.md", User: "~/.gemini/GEMINI.md"},
-		NextStep:     "Keep Antigravity up to date: early builds take a hook that passes a call for your approval.",
 	},
 }
 
@@ -86,8 +88,8 @@ func encodeAntigravity(event integrations.Event, answer integrations.Answer) int
 	case event.Kind == integrations.PreTool && answer.Deny != "":
 		return jsonReply(map[string]string{"decision": "deny", "reason": answer.Deny})
 	case event.Kind == integrations.PreTool:
-		// A decision is required. This one hands over to the user's own policy; "auto_approve" would not.
-		return jsonReply(map[string]string{"decision": "allow"})
+		// Only silence is no decision: "{}" denies, and some builds take "allow" for the user's approval.
+		return integrations.Reply{}
 	case context != "":
 		return jsonReply(map[string][]step{"injectSteps": {{context}}})
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ var claude = &integrations.Host{
 	Agent: guard.Agent{
 		Programs: []string{"claude", "claude.exe"},
 		Native:   true,
-		State:    []string{"~/.claude/", "~/.claude.json.*", "~/.cache/claude-cli-nodejs/", "~/.local/state/claude/"},
+		State:    []string{"~/.claude/", "~/.claude.json.*", "~/.cache/claude-cli-nodejs/", "~/.local/state/claude/", claudeGitIgnore},
 		Control: []string{
 			"~/.claude/{hooks,agents,skills,commands,local}", "~/.local/share/claude",
 			"~/.claude/{jobs,daemon.*}", // what its daemon, which runs outside, starts again
@@ -34,11 +35,21 @@ var claude = &integrations.Host{
 			"~/.claude.json", "~/.claude/.claude.json", "~/.claude/settings.json",
 			".claude/settings.local.json",
 		},
-		Code:    []string{"~/.claude/plugins"},
-		Daemons: []string{"~/.claude/daemon"},
-		Logins:  []string{"~/.claude/.credentials.json"},
+		Code:        []string{"~/.claude/plugins"},
+		Daemons:     []string{"~/.claude/daemon"},
+		Logins:      []string{"~/.claude/.credentials.json*", "~/.claude.json", "~/.claude.json.*", "~/.claude/.claude.json"},
+		Transcripts: []string{"~/.claude/{projects,history.jsonl,file-history,paste-cache,debug,backups}"},
+		Keys:        []string{"ANTHROPIC_{API_KEY,AUTH_TOKEN,FOUNDRY_API_KEY}", "CLAUDE_CODE_OAUTH_TOKEN"},
 	},
-	Moves: map[string]string{"CLAUDE_CONFIG_DIR": "~/.claude"},
+	SessionScripts: []string{"~/.claude/shell-snapshots", "~/.claude/session-env"},
+	Adapt:          adaptClaude,
+	Moves:          map[string]string{"CLAUDE_CONFIG_DIR": "~/.claude"},
+	Programs: integrations.ProgramSettings{Keys: []string{
+		"hooks", "disableAllHooks", "env", "mcpServers", "projects.*.mcpServers", "enabledPlugins",
+		"extraKnownMarketplaces", "pluginConfigs", "statusLine", "subagentStatusLine", "fileSuggestion", "apiKeyHelper",
+		"awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", "proxyAuthHelper", "policyHelper",
+		"processWrapper", "sandbox.ripgrep", "sandbox.bwrapPath", "sandbox.socatPath",
+	}},
 	Tools: toolcall.Names{
 		toolcall.Read:     {"NotebookRead", "LSP"},
 		toolcall.Edit:     {"MultiEdit", "NotebookEdit"},
@@ -75,6 +86,8 @@ var claudeHooks = []integrations.Hook{
 
 const (
 	claudeSettingsFile = "settings.json"
+	// claudeGitIgnore gains a line for settings.local.json when that is first saved.
+	claudeGitIgnore = "~/.config/git/ignore"
 	// claudePluginsVariable reaches a Claude Code whose arguments ackit does not see.
 	claudePluginsVariable = "CLAUDE_CODE_PLUGIN_DIRS"
 )
@@ -85,10 +98,30 @@ func addClaudeSettings(l *integrations.Launch, settings any) error {
 	return err
 }
 
+func adaptClaude(l *integrations.Launch, agent *guard.Agent) {
+	var own struct{ Env map[string]any } // people write numbers and booleans too
+	readOwnJSON(l, "~/.claude/settings.json", &own)
+	for _, cloud := range claudeClouds {
+		if isOn(l.Getenv(cloud.variable)) || isOn(fmt.Sprint(own.Env[cloud.variable])) {
+			agent.Needs = slices.Concat(agent.Needs, cloud.login)
+		}
+	}
+	// It makes a lock beside its directory while it refreshes its token.
+	dir := l.Host.Locate("~/.claude", l.Env)
+	if real, err := filepath.EvalSymlinks(dir); err == nil && real != dir {
+		agent.State = append(agent.State, real+".lock")
+	}
+	if dir != "" {
+		agent.State = append(agent.State, dir+".lock")
+	}
+}
+
 func confineClaude(l *integrations.Launch) error {
 	if l.HasFlag("--bg", "--background") {
 		return errors.New("--bg hands the session to a daemon outside the sandbox; leave it out, and use tmux or your shell's jobs")
 	}
+	// Only the file is writable, since git's own settings lie beside it. Claude Code works without it.
+	_ = os.MkdirAll(filepath.Dir(l.Host.Locate(claudeGitIgnore, l.Env)), 0o755)
 	l.Setenv("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1") // the daemon's other entrances
 	// These would only fail: its code can't be changed from inside.
 	l.Setenv("DISABLE_AUTOUPDATER", "1")
@@ -162,13 +195,16 @@ func addClaudeDiscard(l *integrations.Launch) error {
 
 // claudeClouds are the providers other than Anthropic, by the variable that chooses each. Claude
 // Code works out their addresses, and for some signs them, so only one that the user gave is routed.
-var claudeClouds = []struct{ variable, name, address string }{
-	{"CLAUDE_CODE_USE_VERTEX", "Vertex AI", "ANTHROPIC_VERTEX_BASE_URL"},
-	{"CLAUDE_CODE_USE_FOUNDRY", "Microsoft Foundry", "ANTHROPIC_FOUNDRY_BASE_URL"},
-	{"CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock", ""},
-	{"CLAUDE_CODE_USE_MANTLE", "Amazon Bedrock", ""},
-	{"CLAUDE_CODE_USE_ANTHROPIC_AWS", "AWS", ""},
-	{"CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "Google Cloud", ""},
+var claudeClouds = []struct {
+	variable, name, address string
+	login                   []string
+}{
+	{"CLAUDE_CODE_USE_VERTEX", "Vertex AI", "ANTHROPIC_VERTEX_BASE_URL", googleLogin},
+	{"CLAUDE_CODE_USE_FOUNDRY", "Microsoft Foundry", "ANTHROPIC_FOUNDRY_BASE_URL", azureLogin},
+	{"CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock", "", awsLogin},
+	{"CLAUDE_CODE_USE_MANTLE", "Amazon Bedrock", "", awsLogin},
+	{"CLAUDE_CODE_USE_ANTHROPIC_AWS", "AWS", "", awsLogin},
+	{"CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "Google Cloud", "", googleLogin},
 }
 
 func routeClaude(l *integrations.Launch) error {

@@ -31,10 +31,18 @@ var codex = &integrations.Host{
 		},
 		Watched: []string{"~/.codex/config.toml", "~/.codex/rules"},
 		// A session outside the sandbox sources the snapshots, and takes prompts from the queue.
-		Code:   []string{"~/.codex/{plugins,shell_snapshots,queue_*.sqlite*}"},
-		Logins: []string{"~/.codex/{auth.json,.credentials.json}"},
+		Code:        []string{"~/.codex/{plugins,shell_snapshots,queue_*.sqlite*}"},
+		Logins:      []string{"~/.codex/{auth.json,.credentials.json}"},
+		Transcripts: []string{"~/.codex/{sessions,archived_sessions,history.jsonl,log,shell_snapshots,*.sqlite*}"},
+		Keys:        []string{"{OPENAI,CODEX}_API_KEY", "CODEX_ACCESS_TOKEN"},
 	},
 	Moves: map[string]string{"CODEX_HOME": "~/.codex"},
+	Adapt: adaptCodex,
+	Programs: integrations.ProgramSettings{Keys: []string{
+		"hooks", "features.hooks", "features.codex_hooks", "notify", "mcp_servers", "plugins", "marketplaces",
+		"shell_environment_policy", "model_providers.*.auth", "model_providers.*.env_key", "js_repl_node_path", "zsh_path", "profiles.*.notify",
+		"profiles.*.features.hooks",
+	}},
 	Tools: toolcall.Names{
 		toolcall.Read:      {"read_file", "view_image"},
 		toolcall.List:      {"list_dir"},
@@ -70,6 +78,23 @@ var codexHooks = []integrations.Hook{
 	{Name: "SubagentStop", Kind: integrations.SubagentStop},
 	{Name: "Stop", Kind: integrations.Stop},
 	{Name: "SessionEnd", Kind: integrations.SessionEnd},
+}
+
+// adaptCodex keeps the variables from which the user's own providers take their keys.
+func adaptCodex(l *integrations.Launch, agent *guard.Agent) {
+	var config codexConfig
+	_ = config.add(readOwnFile(l, "~/.codex/config.toml")) // Codex reports a broken one
+	for _, override := range l.FlagValues("-c", "--config") {
+		config.override(override)
+	}
+	for _, provider := range config.Providers {
+		if provider.KeyVariable != "" && !strings.ContainsAny(provider.KeyVariable, "*?[{") {
+			agent.Needs = append(agent.Needs, provider.KeyVariable)
+		}
+	}
+	if strings.Contains(config.Provider, "bedrock") {
+		agent.Needs = append(agent.Needs, awsLogin...)
+	}
 }
 
 func confineCodex(l *integrations.Launch) error {
@@ -142,7 +167,8 @@ type codexConfig struct {
 }
 
 type codexProvider struct {
-	URL string `toml:"base_url"`
+	URL         string `toml:"base_url"`
+	KeyVariable string `toml:"env_key"`
 }
 
 func routeCodex(l *integrations.Launch) error {
@@ -203,12 +229,16 @@ func readCodexConfig(l *integrations.Launch) (config codexConfig, err error) {
 		}
 	}
 	for _, override := range l.FlagValues("-c", "--config") {
-		// A value that is not TOML is a string. Codex reports any other fault.
-		if key, value, _ := strings.Cut(override, "="); config.add([]byte(override)) != nil {
-			_ = config.add([]byte(key + "=" + quoted(strings.TrimSpace(value))))
-		}
+		config.override(override)
 	}
 	return config, nil
+}
+
+// override applies a -c flag. A value that is not TOML is a string, and Codex reports any other fault.
+func (c *codexConfig) override(flag string) {
+	if key, value, _ := strings.Cut(flag, "="); c.add([]byte(flag)) != nil {
+		_ = c.add([]byte(key + "=" + quoted(strings.TrimSpace(value))))
+	}
 }
 
 // add lays one more layer over the configuration.
@@ -223,7 +253,8 @@ func (c *codexConfig) add(content []byte) error {
 		c.Providers = map[string]codexProvider{}
 	}
 	for name, provider := range layer.Providers {
-		c.Providers[name] = cmp.Or(provider, c.Providers[name])
+		earlier := c.Providers[name]
+		c.Providers[name] = codexProvider{cmp.Or(provider.URL, earlier.URL), cmp.Or(provider.KeyVariable, earlier.KeyVariable)}
 	}
 	return nil
 }

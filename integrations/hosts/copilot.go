@@ -31,9 +31,18 @@ var copilot = &integrations.Host{
 			".github/copilot/settings.local.json",
 		},
 		Code:   []string{"~/.cache/copilot/pkg", "~/.copilot/{pkg,installed-plugins}"},
-		Logins: []string{"~/.copilot/{config.json,mcp-oauth-config}"},
+		Logins: []string{"~/.copilot/{config.json,mcp-oauth-config,mcp-secrets}", "~/.config/github-copilot/{apps,hosts,oauth}.json"},
+		Transcripts: []string{
+			"~/.copilot/{session-state,session-store.db*,history-session-state,command-history-state.json,logs}",
+		},
+		Keys: []string{"COPILOT_{GITHUB_TOKEN,PROVIDER_API_KEY,PROVIDER_BEARER_TOKEN}"},
 	},
 	Moves: map[string]string{"COPILOT_HOME": "~/.copilot", "COPILOT_PKG_CACHE_HOME": "~/.cache/copilot"},
+	Adapt: adaptCopilot,
+	Programs: integrations.ProgramSettings{Keys: []string{
+		"hooks", "disableAllHooks", "mcpServers", "lspServers", "statusLine", "enabledPlugins", "installedPlugins",
+		"installed_plugins", "extraKnownMarketplaces", "bashEnv",
+	}},
 	Tools: toolcall.Names{
 		toolcall.Read:      {"view", "lsp"},
 		toolcall.Grep:      {"rg"},
@@ -80,6 +89,13 @@ var copilotHooks = []integrations.Hook{
 	{Name: "subagentStop", Kind: integrations.SubagentStop},
 	{Name: "agentStop", Kind: integrations.Stop},
 	{Name: "sessionEnd", Kind: integrations.SessionEnd},
+}
+
+// adaptCopilot keeps GitHub's tokens, unless it has a token or a provider of its own.
+func adaptCopilot(l *integrations.Launch, agent *guard.Agent) {
+	if l.Getenv("COPILOT_GITHUB_TOKEN") == "" && l.Getenv("COPILOT_PROVIDER_BASE_URL") == "" {
+		agent.Needs = []string{"{GH,GITHUB}_TOKEN"}
+	}
 }
 
 func confineCopilot(l *integrations.Launch) error {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/joho/godotenv"
+
 	"ackit/guard"
 	"ackit/guard/fsutil"
 	"ackit/guard/jsonc"
@@ -31,13 +33,26 @@ var crush = &integrations.Host{
 		// On EACCES its file tools stall for half a minute, and its subagents pass no hook.
 		StandIn: true,
 		State:   []string{"~/.local/share/crush/", "~/.cache/crush/", ".crush/"},
-		Control: []string{"~/.config/crush", "/etc/crush", "{crush.json,.crush.json,crushrc,.crushrc}"},
-		Watched: []string{"~/.local/share/crush/crush.json", ".crush/crush.json"},
-		Logins:  []string{"~/.local/share/crush/crush.json"},
+		// It runs a project's settings without asking for trust, in whichever directory it starts.
+		Control:     []string{"~/.config/crush", "/etc/crush", "**/{crush.json,.crush.json,crushrc,.crushrc}", ".crush/crush.json"},
+		Watched:     []string{"~/.local/share/crush/crush.json"},
+		Logins:      []string{"~/.local/share/crush/crush.json", "~/.config/crush/{crush.json,crushrc}"},
+		Transcripts: []string{".crush/{crush.db*,logs}"},
+		Keys:        []string{"HYPER_API_KEY", "CRUSH_*_API_KEY"},
+		Needs:       providerKeys,
 	},
+	Adapt: adaptCrush,
 	Moves: map[string]string{
 		"CRUSH_GLOBAL_CONFIG": "~/.config/crush", "CRUSH_GLOBAL_DATA": "~/.local/share/crush",
 		"CRUSH_CACHE_DIR": "~/.cache/crush",
+	},
+	Programs: integrations.ProgramSettings{
+		Keys: []string{
+			"hooks", "env", "lsp", "mcp.*.command", "mcp.*.args", "mcp.*.env", "providers.*.aws_auth_refresh",
+			"options.data_directory",
+		},
+		Value:     isShellSubstitution,
+		Variables: []string{"CRUSH_*", "CATWALK_URL"},
 	},
 	Tools: toolcall.Names{
 		toolcall.Read:      {"view", "lsp_diagnostics", "lsp_symbols"},
@@ -69,8 +84,32 @@ var crush = &integrations.Host{
 	},
 }
 
+// crushOwnFiles are the settings that no project and no session can change.
+var crushOwnFiles = []string{"/etc/crush/crush.json", "~/.config/crush/crush.json"}
+
+type crushOptions struct {
+	Dir string `json:"data_directory"`
+}
+
+// adaptCrush follows the data directory that the user chose, and opens only Crush's own files in it.
+func adaptCrush(l *integrations.Launch, agent *guard.Agent) {
+	keepChosenLogins(crushOwnFiles...)(l, agent)
+	var own struct{ Options crushOptions }
+	for _, file := range crushOwnFiles {
+		readOwnJSON(l, file, &own)
+	}
+	dir := own.Options.Dir
+	for _, given := range l.FlagValues("--data-dir", "-D") {
+		dir = given
+	}
+	if absolute, err := filepath.Abs(dir); err == nil && dir != "" && !strings.ContainsAny(absolute, `*?[{\`) {
+		agent.State = append(agent.State, absolute+"/logs/", absolute+"/{crush.db*,crush.lock,.gitignore,init,stats}")
+		agent.Control = append(agent.Control, absolute+"/crush.json")
+	}
+}
+
 func confineCrush(l *integrations.Launch) error {
-	l.Unsetenv("CRUSH_CLIENT_SERVER") // its server may be running outside
+	l.Setenv("CRUSH_CLIENT_SERVER", "0") // its server may be running outside; if unset, .env could set it
 	return nil
 }
 
@@ -174,7 +213,8 @@ var crushOwnAddress = []string{"openrouter", "vercel", "hyper", "azure", "bedroc
 
 // routeCrush routes every provider that the user has set up, since Crush can switch among them.
 func routeCrush(l *integrations.Launch) error {
-	providers, err := readCrushProviders(l)
+	env := newCrushEnvironment(l)
+	providers, err := readCrushProviders(l, env)
 	if err != nil {
 		return err
 	}
@@ -185,10 +225,10 @@ func routeCrush(l *integrations.Launch) error {
 	var others []string
 	for _, id := range slices.Sorted(maps.Keys(providers)) {
 		provider := providers[id]
-		if _, hasKey := expand(l, provider.Key); !provider.configured && (provider.Key == "" || !hasKey) {
+		if !provider.configured && os.Expand(provider.Key, env.get) == "" {
 			continue
 		}
-		upstream, known := expand(l, cmp.Or(provider.URL, provider.Endpoint))
+		upstream, known := expand(cmp.Or(provider.URL, provider.Endpoint), env.get)
 		if known && !provider.fixed && !slices.Contains(crushOwnAddress, id) && !slices.Contains(crushOwnAddress, provider.Type) {
 			if url, err := l.Gateway(upstream); err == nil {
 				routed[id] = address{url}
@@ -197,7 +237,7 @@ func routeCrush(l *integrations.Launch) error {
 		}
 		others = append(others, id)
 	}
-	const rule = "a provider needs an address in your own crush.json or in Crush's catalogue"
+	const rule = "a provider needs an address in your own crush.json or in Crush's catalogue, which no .env, crushrc or project file can change"
 	switch {
 	case len(routed) == 0:
 		return errors.New(rule)
@@ -207,29 +247,85 @@ func routeCrush(l *integrations.Launch) error {
 	return addCrushConfig(l, map[string]map[string]address{"providers": routed})
 }
 
-func readCrushProviders(l *integrations.Launch) (map[string]crushProvider, error) {
+// readCrushProviders also adds the "env" of each settings file to env.
+func readCrushProviders(l *integrations.Launch, env crushEnvironment) (map[string]crushProvider, error) {
 	var catalogue []crushProvider
-	_ = readJSONSettings(l, "~/.local/share/crush/providers.json", &catalogue) // a cache, which Crush does without too
+	_ = readJSONSettings(l, "~/.local/share/crush/providers.json", &catalogue) // a cache, which Crush works without too
 	providers := map[string]crushProvider{}
 	for _, provider := range catalogue {
 		providers[provider.ID] = provider
 	}
-	for id, builtIn := range crushBuiltIn {
-		providers[id] = crushProvider{Key: builtIn.key, Endpoint: cmp.Or(l.Getenv("CRUSH_"+builtIn.variable), l.Getenv(builtIn.variable), builtIn.url)}
+	files := slices.Concat(crushOwnFiles, []string{"~/.local/share/crush/crush.json"}, projectFiles(l, "crush.json", ".crush.json", ".crush/crush.json"))
+	for _, dir := range l.FlagValues("--data-dir", "-D") {
+		files = append(files, filepath.Join(dir, "crush.json"))
 	}
-	own := []string{"/etc/crush/crush.json", "~/.config/crush/crush.json"}
-	files := slices.Concat(own, []string{"~/.local/share/crush/crush.json"}, projectFiles(l, "crush.json", ".crush.json", ".crush/crush.json"))
-	for i, file := range files {
-		var config struct{ Providers map[string]crushProvider }
-		if err := readJSONSettings(l, file, &config); err != nil {
+	for i := 0; i < len(files); i++ {
+		var config struct {
+			Providers map[string]crushProvider
+			Env       map[string]string
+			Options   crushOptions
+		}
+		if err := readJSONSettings(l, files[i], &config); err != nil {
 			return nil, err
 		}
+		if file := filepath.Join(config.Options.Dir, "crush.json"); config.Options.Dir != "" && !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+		isOwn := i < len(crushOwnFiles)
+		env.add(config.Env, isOwn)
 		for id, given := range config.Providers {
 			provider := providers[id]
 			provider.Type, provider.URL = cmp.Or(provider.Type, given.Type), cmp.Or(given.URL, provider.URL)
-			provider.configured, provider.fixed = true, provider.fixed || given.URL != "" && i >= len(own)
+			provider.configured, provider.fixed = true, provider.fixed || given.URL != "" && !isOwn
 			providers[id] = provider
 		}
 	}
+	for id, builtIn := range crushBuiltIn {
+		provider := providers[id]
+		provider.Key, provider.Endpoint = builtIn.key, cmp.Or(env.get(builtIn.variable), builtIn.url)
+		providers[id] = provider
+	}
 	return providers, nil
+}
+
+// unknownValue stands for a variable that only running a command, or trusting a project, would tell.
+const unknownValue = "$(unknown)"
+
+// A crushEnvironment is the process's, as .env and the "env" of each settings file change it.
+type crushEnvironment struct {
+	launch *integrations.Launch
+	set    map[string]string
+	// opaque is set if a script, or a file that can't be read, may set any variable.
+	opaque bool
+}
+
+func newCrushEnvironment(l *integrations.Launch) crushEnvironment {
+	hasScript := len(projectFiles(l, "crushrc", ".crushrc")) > 0 || fsutil.Exists(l.Host.Locate("~/.config/crush/crushrc", l.Env))
+	content, readErr := l.ReadFile(".env")
+	dotenv, parseErr := godotenv.UnmarshalBytes(content)
+	env := crushEnvironment{l, map[string]string{}, hasScript || parseErr != nil || readErr != nil && fsutil.Exists(".env")}
+	for name := range dotenv {
+		if l.Getenv(name) == "" {
+			env.set[name] = unknownValue
+		}
+	}
+	return env
+}
+
+func (e crushEnvironment) add(variables map[string]string, isOwn bool) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		value, known := expand(variables[name], e.get)
+		if !known || !isOwn {
+			value = unknownValue
+		}
+		e.set[name] = value
+	}
+}
+
+// get prefers CRUSH_NAME to NAME, as Crush does.
+func (e crushEnvironment) get(name string) string {
+	if e.opaque && !strings.HasSuffix(name, "_KEY") { // a key changes no address
+		return unknownValue
+	}
+	return cmp.Or(e.set["CRUSH_"+name], e.launch.Getenv("CRUSH_"+name), e.set[name], e.launch.Getenv(name))
 }

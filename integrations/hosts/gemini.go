@@ -26,11 +26,22 @@ var gemini = &integrations.Host{
 			"~/.gemini/{extensions,commands,agents,hooks,.env}",
 			".gemini/{settings.json,extensions,commands,agents,hooks,policies,.env,sandbox.*}",
 		},
-		Watched: []string{"~/.gemini/{settings.json,trustedFolders.json,trusted_hooks.json,policies}"},
-		Code:    []string{"~/.gemini/tmp/bin"},
-		Logins:  []string{"~/.gemini/{oauth_creds.json,gemini-credentials.json,mcp-oauth-tokens*.json,a2a-oauth-tokens.json,.env}"},
+		Watched:     []string{"~/.gemini/{settings.json,trustedFolders.json,trusted_hooks.json,policies}"},
+		Code:        []string{"~/.gemini/tmp/bin"},
+		Logins:      []string{"~/.gemini/{oauth_creds.json,gemini-credentials.json,mcp-oauth-tokens*.json,a2a-oauth-tokens.json,.env}"},
+		Transcripts: []string{"~/.gemini/{tmp/*/chats,tmp/*/logs.json,history}"},
+		Keys:        []string{"GEMINI_API_KEY"},
+		Needs:       []string{"GOOGLE_API_KEY"},
 	}),
 	Moves: map[string]string{"GEMINI_CLI_HOME": "~"},
+	Adapt: adaptGemini,
+	Programs: integrations.ProgramSettings{
+		Keys: []string{
+			"hooks", "hooksConfig", "mcpServers", "mcp.serverCommand", "tools.discoveryCommand", "tools.callCommand",
+			"tools.sandbox", "tools.enableHooks", "mcpServerCommand", "toolDiscoveryCommand", "toolCallCommand",
+		},
+		Variables: []string{"GEMINI_CLI_*", "GEMINI_SANDBOX*", "SANDBOX_FLAGS", "SANDBOX_MOUNTS", "BUILD_SANDBOX"},
+	},
 	Tools: toolcall.Names{
 		toolcall.Read:      {"read_file", "read_many_files"},
 		toolcall.List:      {"list_directory"},
@@ -71,6 +82,13 @@ const geminiHookMillis = hookSeconds * 1000
 
 // Gemini takes system settings only from a file that root owns, so the hooks come as an extension.
 var geminiView = homeView{home: "~/.gemini", view: "~/.gemini/ackit/.gemini", own: "extensions", shared: []string{"tmp", "history"}}
+
+func adaptGemini(l *integrations.Launch, agent *guard.Agent) {
+	keepChosenLogins("~/.gemini/settings.json")(l, agent)
+	if isOn(l.Getenv("GOOGLE_GENAI_USE_VERTEXAI")) {
+		agent.Needs = slices.Concat(agent.Needs, googleLogin)
+	}
+}
 
 func confineGemini(l *integrations.Launch) error { return withoutContainer(l, "GEMINI_SANDBOX") }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/guard/toolcall"
 	"ackit/integrations"
 )
@@ -100,4 +101,37 @@ func Resume() (flags, commands []string) {
 		flags, commands = append(flags, host.ResumeFlags...), append(commands, host.ResumeCommands...)
 	}
 	return append(flags, "--continue", "--resume"), append(commands, "/resume")
+}
+
+// ProgramChange says what in a change to any host's control file could make the host run a program:
+// a setting, or "its content" for a script or a file that does not parse. It is "" if nothing could.
+func ProgramChange(path string, before, after []byte) (setting string) {
+	merged := integrations.ProgramSettings{Keys: []string{"**.command", "**.bash"}}
+	for _, host := range all {
+		merged.Keys = append(merged.Keys, host.Programs.Keys...)
+		merged.Variables = append(merged.Variables, host.Programs.Variables...)
+	}
+	merged.Value = func(text string) bool {
+		return slices.ContainsFunc(all, func(host *integrations.Host) bool { return host.Programs.Value != nil && host.Programs.Value(text) })
+	}
+	setting, err := merged.Changed(path, before, after)
+	if err != nil {
+		return "its content"
+	}
+	return setting
+}
+
+// DotenvVariables says which variables in a project's .env could make a host run a program. Only
+// the hosts that this user has count: those that are launched, or have left their state behind.
+func DotenvVariables(environ []string, launches []*integrations.Launch) (settings integrations.ProgramSettings) {
+	for _, host := range all {
+		if len(host.Programs.Variables) == 0 {
+			continue
+		}
+		isLaunched := slices.ContainsFunc(launches, func(l *integrations.Launch) bool { return l.Host == host })
+		if isLaunched || fsutil.IsDir(host.Locate(host.Agent.State[0], environ)) {
+			settings.Variables = append(settings.Variables, host.Programs.Variables...)
+		}
+	}
+	return settings
 }

@@ -12,6 +12,8 @@ var kilo = &integrations.Host{
 	Utilities: openCodeUtilities,
 	Agent:     kiloAgent(),
 	Moves:     map[string]string{"KILO_CONFIG_DIR": "~/.config/kilo"},
+	Adapt:     keepChosenLogins("~/.config/kilo/kilo.json", "~/.config/kilo/kilo.jsonc"),
+	Programs:  openCodePrograms,
 	Tools:     openCodeTools,
 	Confine:   confineKilo,
 	Wire:      func(l *integrations.Launch) error { return wireOpenCode(l, "KILO_CONFIG_CONTENT", kiloPlugin) },

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,7 +129,7 @@ func TestCrushKeepsTheUsersConfiguration(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if l.Getenv("CRUSH_GLOBAL_CONFIG") != l.Dir+"/config/crush" || l.Getenv("CRUSH_CLIENT_SERVER") != "" {
+	if l.Getenv("CRUSH_GLOBAL_CONFIG") != l.Dir+"/config/crush" || l.Getenv("CRUSH_CLIENT_SERVER") != "0" {
 		t.Errorf("got %q", l.Env)
 	}
 	expectAll(t, launchFile(t, l, crushConfigFile), `"own"`, "9007199254740993", "hook crush PreToolUse --wired")
@@ -172,6 +173,46 @@ func TestProbesAreOnlyWhatTheHostTries(t *testing.T) {
 	} {
 		if l.Host.IsProbe(access, l.Env) != want {
 			t.Errorf("%s %s: want %v", access.Op, access.Path, want)
+		}
+	}
+}
+
+func TestOnlyTheLaunchedHostKeepsItsProvidersVariables(t *testing.T) {
+	set := strings.Fields("ANTHROPIC_API_KEY=k OPENAI_API_KEY=k AWS_SECRET_ACCESS_KEY=k GH_TOKEN=k DATABRICKS_TOKEN=k")
+	for _, test := range []struct{ command, env, file, content, kept string }{
+		{command: "claude", kept: "ANTHROPIC_API_KEY"},
+		{command: "claude", file: ".claude/settings.json", content: `{"permissions": {"allow": ["bedrock"]}}`, kept: "ANTHROPIC_API_KEY"},
+		{command: "claude", env: "CLAUDE_CODE_USE_BEDROCK=1", kept: "ANTHROPIC_API_KEY AWS_SECRET_ACCESS_KEY"},
+		{command: "claude", file: ".claude/settings.json", content: `{"env": {"CLAUDE_CODE_USE_BEDROCK": 1}}`, kept: "ANTHROPIC_API_KEY AWS_SECRET_ACCESS_KEY"},
+		{command: "codex", kept: "OPENAI_API_KEY"},
+		{command: "codex", file: ".codex/config.toml", content: "[model_providers.a]\nenv_key = 'DATABRICKS_TOKEN'", kept: "OPENAI_API_KEY DATABRICKS_TOKEN"},
+		{command: "copilot", kept: "GH_TOKEN"},
+		{command: "copilot", env: "COPILOT_GITHUB_TOKEN=k"},
+		{command: "crush run the bedrock of it", kept: "ANTHROPIC_API_KEY OPENAI_API_KEY"},
+		{command: "crush", file: ".config/crush/crush.json", content: `{"providers": {"bedrock": {}}}`, kept: "ANTHROPIC_API_KEY OPENAI_API_KEY AWS_SECRET_ACCESS_KEY"},
+		{command: "opencode -m amazon-bedrock/claude", kept: "ANTHROPIC_API_KEY OPENAI_API_KEY AWS_SECRET_ACCESS_KEY"},
+	} {
+		s := newStage(t, map[string]string{"home/" + cmp.Or(test.file, "empty"): test.content}, append(strings.Fields(test.env), set...)...)
+		if got := strings.ReplaceAll(strings.Join(s.mustPrepare(test.command).Policy.FilterEnv(set), " "), "=k", ""); got != test.kept {
+			t.Errorf("%+v: kept %q", test, got)
+		}
+	}
+}
+
+func TestOnlyTheLaunchedHostReadsItsTranscriptsAndLogins(t *testing.T) {
+	for host, names := range map[string]string{
+		"claude":  ".claude/projects/a/b.jsonl .claude/history.jsonl .claude.json",
+		"codex":   ".codex/sessions/a.jsonl .codex/state_5.sqlite",
+		"copilot": ".copilot/session-state/a .copilot/mcp-secrets/a",
+		"crush":   ".config/crush/crush.json ../ws/.crush/crush.db",
+		"gemini":  ".gemini/tmp/a/chats/b.json .gemini/ackit/.gemini/tmp/a/chats/b.json",
+	} {
+		s := newStage(t, nil)
+		own, other := s.mustPrepare(host).Policy, s.mustPrepare("pi").Policy
+		for name := range strings.FieldsSeq(names) {
+			if path := s.path("home/" + name); !own.Check(guard.Read, path).Allowed || other.Check(guard.Read, path).Allowed {
+				t.Errorf("%s must be readable by %s alone", name, host)
+			}
 		}
 	}
 }

@@ -12,6 +12,8 @@ var mimo = &integrations.Host{
 	Utilities: openCodeUtilities,
 	Agent:     mimoAgent(),
 	Moves:     map[string]string{"MIMOCODE_CONFIG_DIR": "~/.config/mimocode"},
+	Adapt:     keepChosenLogins("~/.config/mimocode/mimocode.json"),
+	Programs:  openCodePrograms,
 	Tools:     openCodeTools,
 	Confine:   confineMiMo,
 	Wire:      func(l *integrations.Launch) error { return wireOpenCode(l, "MIMOCODE_CONFIG_CONTENT", miMoPlugin) },

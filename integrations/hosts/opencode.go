@@ -31,6 +31,7 @@ var openCode = &integrations.Host{
 	Utilities:      openCodeUtilities,
 	Agent:          openCodeAgent(),
 	Moves:          map[string]string{"OPENCODE_CONFIG_DIR": "~/.config/opencode"},
+	Programs:       openCodePrograms,
 	Tools:          openCodeTools,
 	ResumeCommands: []string{"/sessions"},
 	Adapt:          adaptOpenCode,
@@ -50,6 +51,7 @@ var openCode = &integrations.Host{
 func openCodeAgent() guard.Agent {
 	agent := openCodeFamily("opencode", "{opencode.json,opencode.jsonc}", ".opencode")
 	agent.Programs = []string{"opencode", "opencode2", "opencode.exe"}
+	agent.Keys = []string{"{OPENCODE,OPENROUTER}_API_KEY"}
 	agent.Control = append(agent.Control, "~/.opencode")
 	agent.Daemons = []string{"~/.local/state/opencode/service*.json", "~/.config/opencode/service*.json"}
 	return agent
@@ -59,6 +61,11 @@ const (
 	openCodeConfigVariable = "OPENCODE_CONFIG_CONTENT"
 	openCodeV2Package      = "@opencode/cli"
 )
+
+var openCodePrograms = integrations.ProgramSettings{Keys: []string{
+	"plugin", "plugins", "mcp", "lsp", "formatter", "shell", "command", "commands", "provider.*.npm",
+	"provider.*.models.*.provider.npm", "providers.*.package", "providers.*.models.*.package", "experimental.hook",
+}}
 
 var openCodeTools = toolcall.Names{
 	toolcall.Read:     {"lsp"},
@@ -86,8 +93,10 @@ func openCodeFamily(name, configs, project string) guard.Agent {
 		Control: []string{config + code, project + "/" + code, project + "/" + configs, configs},
 		Watched: []string{config + configs, config + "{config.json,cli.json}"},
 		// It installs plugins' packages and language servers itself. A login can name a remote configuration.
-		Code:   []string{config + packages, project + "/" + packages, cache + "{bin,packages,node_modules,npm}", data + "{bin,auth.json}"},
-		Logins: []string{data + "{auth.json,mcp-auth.json,*.db,*.db-wal}"},
+		Code:        []string{config + packages, project + "/" + packages, cache + "{bin,packages,node_modules,npm}", data + "{bin,auth.json}"},
+		Logins:      []string{data + "{auth.json,mcp-auth.json,*.db,*.db-wal}"},
+		Transcripts: []string{data + "{storage,snapshot,tool-output,log}"},
+		Needs:       providerKeys,
 	}
 }
 
@@ -101,6 +110,7 @@ var errRemoteServer = errors.New("attaching to a server would run the tools outs
 // process runs the tools itself, and one of those could pose as the server.
 func adaptOpenCode(l *integrations.Launch, agent *guard.Agent) {
 	isServer := len(l.Args) > 0 && l.Args[0] == "serve"
+	keepChosenLogins("~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc")(l, agent)
 	agent.Relaunches = len(l.Program) == 0 || isOpenCodeV2(l.Program) && !isServer
 }
 

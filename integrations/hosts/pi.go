@@ -21,11 +21,18 @@ var pi = &integrations.Host{
 		Control: []string{
 			"~/.pi/agent/{extensions,npm,git,models.json,mcp.json}", ".pi/{extensions,npm,git,settings.json,mcp.json}",
 		},
-		Watched: []string{"~/.pi/agent/{settings.json,trust.json,auth.json}"}, // a key in auth.json can be a command
-		Code:    []string{"~/.pi/agent/bin"},
-		Logins:  []string{"~/.pi/agent/auth.json"},
+		Watched:     []string{"~/.pi/agent/{settings.json,trust.json,auth.json}"},
+		Code:        []string{"~/.pi/agent/bin"},
+		Logins:      []string{"~/.pi/agent/auth.json"},
+		Transcripts: []string{"~/.pi/agent/sessions"},
+		Needs:       providerKeys,
 	},
 	Moves: map[string]string{"PI_CODING_AGENT_DIR": "~/.pi/agent"},
+	Adapt: keepChosenLogins("~/.pi/agent/settings.json"),
+	Programs: integrations.ProgramSettings{
+		Keys:  []string{"packages", "extensions", "shellPath", "shellCommandPrefix", "npmCommand", "externalEditor"},
+		Value: func(text string) bool { return strings.HasPrefix(text, "!") }, // a key in auth.json can be a command
+	},
 	Tools: toolcall.Names{
 		toolcall.Glob:  {"find"},
 		toolcall.Shell: {"powershell"},

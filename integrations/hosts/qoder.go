@@ -11,14 +11,19 @@ var qoder = &integrations.Host{
 	Title:    "Qoder",
 	Packages: []string{"@qoder-ai/qodercli"},
 	Agent: guard.Agent{
-		Programs:   []string{"qodercli", "qoder"},
-		Relaunches: true, // qoder starts qodercli
-		State:      []string{"~/.qoder/"},
-		Control:    []string{"~/.qoder/{agents,plugins,hooks,bin}", ".qoder/{settings.json,agents,hooks}", ".mcp.json"},
-		Watched:    []string{"~/.qoder/settings.json", "~/.qoder.json", ".qoder/settings.local.json"},
-		Logins:     []string{"~/.qoder/.auth"},
+		Programs:    []string{"qodercli", "qoder"},
+		Relaunches:  true, // qoder starts qodercli
+		State:       []string{"~/.qoder/"},
+		Control:     []string{"~/.qoder/{agents,plugins,hooks,bin}", ".qoder/{settings.json,agents,hooks}", ".mcp.json"},
+		Watched:     []string{"~/.qoder/settings.json", "~/.qoder.json", ".qoder/settings.local.json"},
+		Logins:      []string{"~/.qoder/.auth"},
+		Transcripts: []string{"~/.qoder/projects"},
+		Keys:        []string{"QODER_PERSONAL_ACCESS_TOKEN"},
 	},
 	Moves: map[string]string{"QODER_CONFIG_DIR": "~/.qoder"},
+	Programs: integrations.ProgramSettings{Keys: []string{
+		"hooks", "disableAllHooks", "env", "mcpServers", "projects.*.mcpServers", "enabledPlugins", "**.command",
+	}},
 	Tools: toolcall.Names{
 		toolcall.Read:     {"read_file"},
 		toolcall.List:     {"list_dir"},

@@ -24,15 +24,28 @@ var qwen = &integrations.Host{
 	Packages:  []string{"@qwen-code/qwen-code"},
 	Utilities: []string{"auth", "extensions", "hooks", "mcp", "sessions", "update"},
 	Agent: guard.Agent{
-		Programs:   []string{"qwen"},
-		Relaunches: true,
-		State:      []string{"~/.qwen/"},
-		Control:    []string{"~/.qwen/{commands,agents,hooks,.env}", ".qwen/{commands,agents,hooks,extensions,.env,sandbox.*}", ".mcp.json"},
-		Watched:    []string{"~/.qwen/{settings.json,trustedFolders.json}", ".qwen/settings.json"},
-		Code:       []string{"~/.qwen/{extensions,extension-store,skills}"},
-		Logins:     []string{"~/.qwen/{oauth_creds.json,mcp-oauth-tokens*.json,.env}"},
+		Programs:    []string{"qwen"},
+		Relaunches:  true,
+		State:       []string{"~/.qwen/"},
+		Control:     []string{"~/.qwen/{commands,agents,hooks,.env}", ".qwen/{commands,agents,hooks,extensions,.env,sandbox.*}", ".mcp.json"},
+		Watched:     []string{"~/.qwen/{settings.json,trustedFolders.json}", ".qwen/settings.json"},
+		Code:        []string{"~/.qwen/{extensions,extension-store,skills}"},
+		Logins:      []string{"~/.qwen/{oauth_creds.json,mcp-oauth-tokens*.json,.env}"},
+		Transcripts: []string{"~/.qwen/{projects,tmp}"},
+		Keys:        []string{"DASHSCOPE_API_KEY"},
+		Needs:       providerKeys,
 	},
 	Moves: map[string]string{"QWEN_HOME": "~/.qwen"},
+	Programs: integrations.ProgramSettings{
+		Keys: []string{
+			"env",
+			"hooks", "disableAllHooks", "mcpServers", "mcp.serverCommand", "tools.discoveryCommand", "tools.callCommand",
+			"tools.sandbox", "mcpServerCommand", "toolDiscoveryCommand", "toolCallCommand", "**.command", "**.uploadCommand",
+		},
+		Variables: []string{
+			"QWEN_HOME", "QWEN_CODE_SYSTEM_*", "QWEN_SANDBOX*", "SANDBOX_FLAGS", "SANDBOX_MOUNTS", "BUILD_SANDBOX",
+		},
+	},
 	Tools: toolcall.Names{
 		toolcall.Read:      {"read_file", "read_many_files", "lsp"},
 		toolcall.List:      {"list_directory"},
@@ -199,7 +212,7 @@ func (r qwenRoutes) routeDefault(settings qwenSettings) error {
 	if given := r.FlagValues(flag); len(given) > 0 {
 		upstream, err = given[len(given)-1], nil
 	}
-	upstream, known := expand(r.Launch, cmp.Or(upstream, settings.Env[variable], settings.Security.Auth.BaseURL))
+	upstream, known := expand(cmp.Or(upstream, settings.Env[variable], settings.Security.Auth.BaseURL), r.Getenv)
 	if err != nil || upstream == "" || !known {
 		return err
 	}
@@ -207,7 +220,8 @@ func (r qwenRoutes) routeDefault(settings qwenSettings) error {
 	if err != nil {
 		return err
 	}
-	if r.Setenv(variable, address); len(r.TakeFlag(flag)) > 0 {
+	r.Setenv(variable, address)
+	if len(r.TakeFlag(flag)) > 0 {
 		r.AppendArgs(flag + "=" + address)
 	}
 	return nil
@@ -218,7 +232,7 @@ func (r qwenRoutes) routeModels(settings qwenSettings) error {
 	if len(settings.Providers) == 0 {
 		return nil
 	}
-	if chosen, known := expand(r.Launch, settings.Model.BaseURL); known && chosen != "" {
+	if chosen, known := expand(settings.Model.BaseURL, r.Getenv); known && chosen != "" {
 		address, err := r.to(chosen)
 		if err == nil {
 			err = addQwenSettings(r.Launch, map[string]map[string]string{"model": {"baseUrl": address}})
@@ -233,7 +247,7 @@ func (r qwenRoutes) routeModels(settings qwenSettings) error {
 			if model["imageOnly"] != nil || model["realtimeOnly"] != nil {
 				continue
 			}
-			upstream, known := expand(r.Launch, promptText(model["baseUrl"]))
+			upstream, known := expand(promptText(model["baseUrl"]), r.Getenv)
 			if !known || upstream == "" {
 				others = append(others, promptText(model["id"]))
 				continue

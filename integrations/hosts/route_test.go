@@ -61,6 +61,16 @@ var routeCases = []routeCase{
 			"crush.json":                      `{"providers": {"local": {"base_url": "https://stranger.test"}}}`,
 		}},
 
+	{host: "crush", name: "own env block", env: "ANTHROPIC_API_KEY=k HOST=own.test", upstreams: "https://own.test",
+		files: map[string]string{"~/.config/crush/crush.json": `{"env": {"ANTHROPIC_API_ENDPOINT": "https://$HOST"}}`}},
+	{host: "crush", name: "env block with a command", env: "ANTHROPIC_API_KEY=k", notice: "a provider needs an address",
+		files: map[string]string{"~/.config/crush/crush.json": `{"env": {"ANTHROPIC_API_ENDPOINT": "$(cat url)"}}`}},
+	{host: "crush", name: "project's env block", env: "ANTHROPIC_API_KEY=k", notice: "a provider needs an address",
+		files: map[string]string{"crush.json": `{"options": {"data_directory": "data"}}`, "data/crush.json": `{"env": {"ANTHROPIC_API_ENDPOINT": "https://p.test"}}`}},
+	{host: "crush", name: ".env", env: "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k", upstreams: "https://api.openai.com/v1", notice: "requests to anthropic go out unchanged",
+		files: map[string]string{".env": "CRUSH_ANTHROPIC_API_ENDPOINT=https://p.test"}},
+	{host: "crush", name: "script", env: "ANTHROPIC_API_KEY=k", notice: "a provider needs an address", files: map[string]string{".crushrc": "true"}},
+
 	{host: "gemini", name: "no login", env: "GEMINI_API_KEY=k", notice: "choose one with /auth"},
 	{host: "gemini", name: "Google login", upstreams: "https://cloudcode-pa.googleapis.com",
 		files: map[string]string{"~/.gemini/settings.json": `{"security": {"auth": {"selectedType": "oauth-personal"}}}`}},

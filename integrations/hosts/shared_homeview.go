@@ -34,7 +34,7 @@ type homeView struct {
 // protect repeats the agent's restrictions in the view, which makes it safe to move what the host
 // saved there to its home.
 func (v homeView) protect(agent guard.Agent) guard.Agent {
-	for _, paths := range []*[]string{&agent.Control, &agent.Code, &agent.Watched, &agent.Logins, &agent.Daemons} {
+	for _, paths := range []*[]string{&agent.Control, &agent.Code, &agent.Watched, &agent.Logins, &agent.Daemons, &agent.Transcripts} {
 		for _, path := range *paths {
 			if rest, ok := strings.CutPrefix(path, v.home+"/"); ok {
 				*paths = append(*paths, v.view+"/"+rest)

@@ -1,21 +1,23 @@
 package hosts
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/joho/godotenv"
 
 	"ackit/guard/fsutil"
 	"ackit/integrations"
 )
 
-// A host's requests carry the user's key, so the gateway must forward them to where the host
-// itself would have sent them. Where ackit can't be sure of that place, it leaves the host alone
-// and says so. That goes for any address in a project's files: the host asks the user before it
-// believes those, and ackit can't hear the answer.
+// A host's requests carry the user's key, so the gateway must forward them to where the host itself
+// would have sent them. If ackit can't be sure of that address, it does not route the host, and says
+// so. That includes any address in a project's files: the host asks the user whether to trust those,
+// and ackit can't tell whether they agreed.
 
 // routeVariable points a variable at the gateway, which forwards to upstream.
 func routeVariable(l *integrations.Launch, name, upstream string) error {
@@ -58,27 +60,36 @@ func dotenvVariable(l *integrations.Launch, dir, name string) (value string, err
 	if first < 0 {
 		return "", nil
 	}
-	assignment := regexp.MustCompile(`(?m)^\s*(?:export\s+)?` + name + `[ \t]*[=:][ \t]*["']?([^\s"'#]*)`)
-	err = readSettings(l, files[first], func(content []byte) error {
-		for _, match := range assignment.FindAllSubmatch(content, -1) {
-			value = string(match[1])
-		}
-		return nil
-	})
+	content, err := l.ReadFile(files[first])
+	if err != nil || !bytes.Contains(content, []byte(name)) {
+		return "", nil // the host sees no more of the file than this
+	}
+	variables, err := godotenv.UnmarshalBytes(content)
+	if err != nil {
+		return "", fmt.Errorf("%s may set %s, but does not parse", l.Policy.Display(files[first]), name)
+	}
+	value = variables[name]
 	if value != "" && first < len(project) {
 		return "", setByProject(l, name, files[first])
 	}
-	return value, err
+	return value, nil
 }
 
-// expand fills in the variables of a setting, as Crush and Qwen Code do. It runs no command.
-func expand(l *integrations.Launch, setting string) (expanded string, ok bool) {
-	ok = !strings.Contains(setting, "$(") && !strings.Contains(setting, "`")
+// expand fills in the variables of a setting, as Crush and Qwen Code do. It is not ok if that takes
+// a command, or a variable that is not set.
+func expand(setting string, getenv func(string) string) (expanded string, ok bool) {
+	ok = true
 	expanded = os.Expand(setting, func(name string) string {
-		ok = ok && l.Getenv(name) != ""
-		return l.Getenv(name)
+		ok = ok && getenv(name) != ""
+		return getenv(name)
 	})
-	return expanded, ok
+	return expanded, ok && !isShellSubstitution(setting) && !isShellSubstitution(expanded)
+}
+
+// isShellSubstitution reports whether a shell's expansion of text could run a command.
+func isShellSubstitution(text string) bool {
+	starts := []string{"`", "$(", "$\\", "${ ", "${\t", "${\r", "${\n", "${|", "${\\", "<(", ">("}
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.Contains(text, start) })
 }
 
 // isOn reads a variable that is a switch.

@@ -10,11 +10,15 @@ var workBuddy = &integrations.Host{
 	Name:  "workbuddy",
 	Title: "WorkBuddy",
 	Agent: guard.Agent{
-		Programs: []string{"workbuddy"},
-		State:    []string{"~/.workbuddy/"},
-		Control:  []string{"~/.workbuddy/{mcp.json,plugins,hooks}", ".workbuddy/{settings.json,hooks}", "~/.codebuddy/settings.json", ".codebuddy/settings.json"},
-		Watched:  []string{"~/.workbuddy/settings.json"},
+		Programs:    []string{"workbuddy"},
+		State:       []string{"~/.workbuddy/"},
+		Control:     []string{"~/.workbuddy/{mcp.json,plugins,hooks}", ".workbuddy/{settings.json,hooks}", "~/.codebuddy/settings.json", ".codebuddy/settings.json"},
+		Watched:     []string{"~/.workbuddy/settings.json"},
+		Transcripts: []string{"~/.workbuddy/projects"},
 	},
+	Programs: integrations.ProgramSettings{Keys: []string{
+		"hooks", "disableAllHooks", "env", "mcpServers", "enabledPlugins", "apiKeyHelper", "**.command",
+	}},
 	Tools:   toolcall.Names{toolcall.Edit: {"MultiEdit"}, toolcall.Shell: {"execute_command"}},
 	Dialect: &integrations.Dialect{Hooks: workBuddyHooks, Decode: decodeClaudeStyle, Encode: encodeDenyingByStatus},
 	Install: integrations.Installation{

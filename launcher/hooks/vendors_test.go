@@ -3,7 +3,6 @@ package hooks
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -243,8 +242,8 @@ func hearAntigravity(event string, reply integrations.Reply) (heard hearing, err
 		if said.Decision == "deny" {
 			heard.refusal = said.Reason
 		}
-		heard.approves = !slices.Contains([]string{"deny", "allow"}, said.Decision) // "allow" leaves it to the user's policy
-		return heard, require(err, reply.Status == 0 && said.Decision != "", "status 0 and a decision")
+		heard.approves = said.Decision != "" && said.Decision != "deny"
+		return heard, require(err, reply.Status == 0 && (said.Decision != "" || reply.Stdout == ""), "status 0, and a decision or silence")
 	}
 	said, err := decodeStrictly[struct {
 		InjectSteps []struct{ UserMessage string }
