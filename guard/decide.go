@@ -65,7 +65,7 @@ func (p *Policy) Check(op Op, path string) Decision {
 	return p.Decide(request)
 }
 
-// Decide judges a request. Its only I/O is to look for markers, and to see who made a temporary file.
+// Decide judges a request. Its only I/O is to look for markers and worktrees, and to see who made a temporary file.
 func (p *Policy) Decide(request Request) Decision {
 	return p.decide(request, p.markersAbove)
 }
@@ -82,8 +82,9 @@ func (p *Policy) decide(request Request, markers markerFinder) Decision {
 		return verdict(false, &outsideSocket)
 	}
 
+	otherNames := p.otherNames(request) // first, since it notices new worktrees
 	denial, exception := p.restriction(request, request.Path, m, markers)
-	for _, name := range p.otherNames(request) {
+	for _, name := range otherNames {
 		if denial != nil && denial.Effect != Mask {
 			break
 		}
@@ -108,7 +109,8 @@ func (p *Policy) decide(request Request, markers markerFinder) Decision {
 // otherNames returns the request's aliases, and the original of each name that lies in a mirror.
 func (p *Policy) otherNames(request Request) []string {
 	names := slices.Clip(request.Aliases)
-	if len(p.Mirrors) == 0 {
+	mirrors := p.allMirrors()
+	if len(mirrors) == 0 {
 		return names
 	}
 	for _, name := range append([]string{request.Path}, request.Aliases...) {
@@ -116,7 +118,7 @@ func (p *Policy) otherNames(request Request) []string {
 		if p.Repository != nil && p.within(name, p.Repository.CommonDir) && !Within(p.Repository.CommonDir, p.Repository.Top) {
 			continue
 		}
-		for _, mirror := range p.Mirrors {
+		for _, mirror := range mirrors {
 			// A worktree may enclose the workspace, which is no mirror of itself.
 			if p.within(name, mirror.Path) && (!p.within(name, mirror.Of) || Within(mirror.Path, mirror.Of)) {
 				names = append(names, rebase(p.fold(name), p.fold(mirror.Path), mirror.Of))

@@ -39,12 +39,6 @@ func (setting gitSetting) isHarmless(remotes []string) bool {
 	return slices.Contains([]string{"merge", "rebase", "description"}, setting.name)
 }
 
-func readGitConfig(path string) []gitSetting {
-	content, _ := readSmallFile(path)
-	settings, _ := parseGitConfig(content)
-	return settings
-}
-
 // parseGitConfig follows git-config(1). It returns the settings before the first fault, if any.
 func parseGitConfig(rest string) (settings []gitSetting, ok bool) {
 	const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"

@@ -23,6 +23,8 @@ const heldListVersion = 2
 type HeldMarker struct {
 	Workspace, Dir string
 	Text           string
+	// CheckedAway is when a checkout removed it, in Unix nanoseconds. Such a marker is not put back.
+	CheckedAway int64
 }
 
 type heldList struct {
@@ -55,9 +57,11 @@ func WriteHeldMarkers(w io.Writer, markers []HeldMarker) error {
 // A heldSnapshot is the list as it was read.
 type heldSnapshot struct {
 	texts map[string]string // by directory
-	err   error
-	file  *os.File // kept open, so that no later list gets its inode number
-	inode uint64   // 0 if there was no list
+	// checkedAway are the directories among them whose markers a checkout removed.
+	checkedAway []string
+	err         error
+	file        *os.File // kept open, so that no later list gets its inode number
+	inode       uint64   // 0 if there was no list
 }
 
 // heldCache keeps the last snapshot of a policy and of those derived from it.
@@ -119,6 +123,9 @@ func readHeld(path string) *heldSnapshot {
 	snapshot := &heldSnapshot{texts: map[string]string{}, file: file, inode: status.Ino}
 	for _, marker := range markers {
 		snapshot.texts[marker.Dir] = marker.Text
+		if marker.CheckedAway != 0 {
+			snapshot.checkedAway = append(snapshot.checkedAway, marker.Dir)
+		}
 	}
 	return snapshot
 }

@@ -52,6 +52,7 @@ type loader struct {
 	// policyDirs are the directories from the working directory and from the workspace upward.
 	policyDirs []string
 	agents     []Agent
+	record     GitRecord
 	used       usage
 	// looseNames caches looseListing.
 	looseNames map[string]map[string]string
@@ -84,12 +85,10 @@ func Load(options Options) (*Policy, error) {
 		sources = l.sources(options.PolicyFile)
 	}
 	for _, source := range sources {
-		doc, err := readDocument(source.name)
-		if err != nil {
+		if err := l.mergeFile(source); err != nil {
 			return nil, err
 		}
 		l.Files = append(l.Files, source.name)
-		l.merge(source, doc)
 	}
 	if !options.NoFiles {
 		l.checkFileNames()
@@ -105,6 +104,10 @@ func Load(options Options) (*Policy, error) {
 	}
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return strings.Compare(a.Name, b.Name) })
 	l.addBuiltIns(options)
+	if l.err != nil {
+		return nil, l.err
+	}
+	l.warnOfKeptMarkers()
 	l.index = l.compile()
 	l.withhold()
 	return l.Policy, nil
@@ -165,12 +168,7 @@ func (l *loader) findWorkspace(named string) error {
 	}
 	l.FoldCase = ignoresCase(l.Workspace)
 	l.Mirrors = bindMirrors(l.Workspace, l.Home)
-	if l.Repository != nil {
-		for _, worktree := range l.Repository.OtherWorktrees {
-			l.Mirrors = append(l.Mirrors, Mirror{Path: worktree, Of: l.Repository.Top})
-		}
-	}
-	return nil
+	return l.findWorktrees()
 }
 
 // A source is a policy file or a flag.
@@ -193,7 +191,8 @@ func (l *loader) sources(named string) (sources []source) {
 	}
 	for _, dir := range l.policyDirs {
 		file := filepath.Join(dir, PolicyFileName)
-		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
+		_, isKept := l.record.keptPolicy(file)
+		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) && !isKept {
 			continue
 		}
 		if l.mayBePlanted(dir, PolicyFileName) && l.real(l.absolute(named)) != l.real(file) {
@@ -222,7 +221,7 @@ func (l *loader) findPolicyDirs() []string {
 // inOwnWorktree maps the top of a checkout that encloses this linked worktree to the worktree.
 // Its policy describes the same files, and reaches the checkout as a mirror.
 func (l *loader) inOwnWorktree(dir string) string {
-	if l.Repository != nil && slices.Contains(l.Repository.OtherWorktrees, dir) {
+	if l.Repository != nil && slices.Contains(l.FirstScan.Paths, dir) {
 		return l.Repository.Top
 	}
 	return dir

@@ -27,11 +27,9 @@ func (p *Policy) markerRoot(path string) (root string, found bool) {
 	if p.within(path, p.Workspace) {
 		return p.Workspace, true
 	}
-	if p.Repository != nil {
-		for _, worktree := range p.Repository.OtherWorktrees {
-			if p.within(path, worktree) {
-				return worktree, true
-			}
+	for _, worktree := range p.lastScan().Paths {
+		if p.within(path, worktree) {
+			return worktree, true
 		}
 	}
 	return "", false

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ackit/guard/git"
 )
 
 // Names that ackit looks for.
@@ -64,8 +66,12 @@ type Policy struct {
 	Rules     []Rule
 	Warnings  []string
 
-	Repository *Repository // nil outside git
+	Repository *git.Repository // nil outside git
 	Git        GitAccess
+	// FirstScan is what Load found. Worktrees knows of later changes.
+	FirstScan WorktreeScan
+	// GitRecordFile holds the GitRecord. It is empty outside git.
+	GitRecordFile string
 	// FoldCase is set on a workspace whose filesystem ignores case.
 	FoldCase bool
 	// Mirrors are other names for protected trees: worktrees and bind mounts.
@@ -92,9 +98,10 @@ type Policy struct {
 	Tasks          []Task // sorted by name
 	Hooks          []Hook
 
-	index    *node
-	listings *listings
-	held     *heldCache
+	index     *node
+	listings  *listings
+	held      *heldCache
+	worktrees *worktreeCache
 }
 
 // A Mirror says that the restrictions on Of also hold under Path.
@@ -199,7 +206,7 @@ func (p *Policy) GobEncode() ([]byte, error) {
 // GobDecode fills in a new policy, and compiles its rules.
 func (p *Policy) GobDecode(wire []byte) error {
 	err := gob.NewDecoder(bytes.NewReader(wire)).Decode((*wirePolicy)(p))
-	p.index, p.listings, p.held = p.compile(), new(listings), new(heldCache)
+	p.index, p.listings, p.held, p.worktrees = p.compile(), new(listings), new(heldCache), new(worktreeCache)
 	return err
 }
 

@@ -68,7 +68,8 @@ const (
 	OthersTempRule RuleID = "others-temp" // keeps other programs' files there unchangeable
 	NestedRule     RuleID = "nested"      // comes from a policy file below the working directory
 	GitAccessRule  RuleID = "git-access"  // enforces the policy's "git" key
-	GitConfigRule  RuleID = "git-config"  // protects git's configuration
+	GitProgramRule RuleID = "git-program" // protects a file that can make git run a program
+	GitImportRule  RuleID = "git-import"  // keeps a repository from being moved into the workspace
 )
 
 // A Rule gives an Effect to a path or a pattern, and to everything beneath it.

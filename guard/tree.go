@@ -57,6 +57,9 @@ func (p *Policy) refusalInside(from, to Request, held *heldSnapshot) (Decision, 
 		if from.Kind == Symlink {
 			to.Kind = NewSymlink
 		}
+		if p.importsRepository(from.Path, to.Path) {
+			return Decision{Op: Write, Path: to.Path, Rule: importedRepository}, true
+		}
 		for _, end := range []Request{from, to} {
 			// A marker further down is met as an entry, and is a control file.
 			if decision := p.decide(end, held.markerAt); !decision.Allowed {
@@ -102,7 +105,7 @@ func (p *Policy) Beneath(dir string) iter.Seq2[Rule, bool] {
 			}
 		}
 		_, mayHoldMarkers := p.markerRoot(dir)
-		holdsMirror := slices.ContainsFunc(p.Mirrors, func(mirror Mirror) bool { return Within(mirror.Path, dir) })
+		holdsMirror := slices.ContainsFunc(p.allMirrors(), func(mirror Mirror) bool { return Within(mirror.Path, dir) })
 		if mayHoldMarkers || holdsMirror || Within(p.Workspace, dir) {
 			yield(Rule{Effect: Guard, Path: dir, Glob: "**", Origin: Marker}, true)
 		}

@@ -69,6 +69,9 @@ func (w Workspace) RestoreMarkers(more map[string]string) (restored Restored) {
 		}
 		isBusy := w.hasRunningCommand()
 		return slices.DeleteFunc(list, func(marker guard.HeldMarker) bool {
+			if marker.CheckedAway != 0 {
+				return isBack(marker)
+			}
 			// A command that still runs may be about to make the directory itself.
 			if marker.Workspace != w.Policy.Workspace || isBusy && !fsutil.IsDir(marker.Dir) {
 				return false

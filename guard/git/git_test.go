@@ -144,7 +144,7 @@ func TestWorktreesKnowEachOther(t *testing.T) {
 	dir := Resolve("/", t.TempDir())
 	shell(t, dir, "git init -q main; cd main; git commit -q --allow-empty -m x; git worktree add -q ../linked")
 	linked := Open(dir + "/linked")
-	if linked.GitDir != dir+"/main/.git/worktrees/linked" || linked.CommonDir != dir+"/main/.git" || !slices.Equal(linked.OtherWorktrees, []string{dir + "/main"}) {
+	if linked.GitDir != dir+"/main/.git/worktrees/linked" || linked.CommonDir != dir+"/main/.git" || CheckoutOf(linked.CommonDir) != dir+"/main" {
 		t.Errorf("got %+v", linked)
 	}
 	if Open(dir) != nil {

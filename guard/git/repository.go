@@ -8,7 +8,6 @@ import (
 	"hash"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"ackit/guard/fsutil"
@@ -19,8 +18,6 @@ type Repository struct {
 	Top       string
 	GitDir    string // holds this worktree's HEAD and index
 	CommonDir string // holds the objects and the configuration
-	// OtherWorktrees are the repository's other checkouts.
-	OtherWorktrees []string
 }
 
 // Open returns the repository whose checkout starts at top, or nil.
@@ -33,12 +30,6 @@ func Open(top string) *Repository {
 	parent := filepath.Dir(gitDir)
 	if filepath.Base(parent) == "worktrees" && ReadPointer(filepath.Join(gitDir, "commondir"), "") == filepath.Dir(parent) {
 		repo.CommonDir = filepath.Dir(parent)
-	}
-	for _, dir := range WorktreeDirs(repo.CommonDir) {
-		checkout := CheckoutOf(dir)
-		if checkout != top && fsutil.IsDir(checkout) && !slices.Contains(repo.OtherWorktrees, checkout) {
-			repo.OtherWorktrees = append(repo.OtherWorktrees, checkout)
-		}
 	}
 	return repo
 }

@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"ackit/guard/git"
 	"ackit/guard"
 	"ackit/guard/fsutil"
 	"ackit/integrations"
@@ -242,7 +243,7 @@ func TestUpdateBringsBackNothingThatWasRemoved(t *testing.T) {
 		"the team's hooks":      func(s *site) { s.Only = PartGitHook; s.apply(Uninstall); s.Only = "" },
 	} {
 		s := newSite(t, t.TempDir(), false)
-		s.Policy.Repository = &guard.Repository{Top: s.path("ws"), GitDir: s.path("ws/.git"), CommonDir: s.path("ws/.git")}
+		s.Policy.Repository = &git.Repository{Top: s.path("ws"), GitDir: s.path("ws/.git"), CommonDir: s.path("ws/.git")}
 		s.Policy.Hooks = []guard.Hook{{Event: teamhooks.PrePush, Command: "true", Dir: s.path("ws")}}
 		if s.apply(Install, host(t, "kiro")); fsutil.Exists(s.path("ws/.git/hooks/pre-push")) != teamhooks.Supported {
 			t.Fatal("git's hook is not as this system needs it")

@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"ackit/guard"
+	"ackit/guard/git"
 )
 
 // WatchNested is called at launch. At exit, its result warns of a nested repository that the
@@ -25,11 +26,15 @@ func WatchNested(policy *guard.Policy) (warning func() string) {
 		if changeTime() == atLaunch && IndexBytes(policy) > TinyIndex {
 			return ""
 		}
-		for name, isSubmodule := range entries(repo) {
-			if !isSubmodule {
+		index, err := repo.ReadIndex()
+		if err != nil {
+			return ""
+		}
+		for _, entry := range index.Entries {
+			if entry.Mode != git.ModeSubmodule {
 				continue
 			}
-			dir := filepath.Join(repo.Top, string(name))
+			dir := filepath.Join(repo.Top, entry.Path)
 			if _, err := os.Lstat(dir + "/.git"); err == nil && policy.Check(guard.Write, dir+"/.git").Allowed && policy.Check(guard.Write, dir+"/.git/config").Allowed {
 				return "git now tracks the nested repository " + policy.Display(dir) + ", which this session could configure, so even `git status` may run " +
 					"what it says. Look over " + policy.Display(dir+"/.git") + " before you run git here outside ackit"

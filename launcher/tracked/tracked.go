@@ -1,26 +1,20 @@
-// Package tracked finds what git tracks and should not: guarded files, which it still reveals, and
-// nested repositories, whose configuration it obeys.
-// It reads the index itself, because git would run what the repository configures.
+// Package tracked finds the guarded files that git tracks. In landlock mode, which can't serve a view
+// of the repository, history reveals them.
 package tracked
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"io"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"ackit/guard"
 )
 
 const (
-	maxIndexBytes = 512 << 20
-	maxReported   = 3
+	maxReported = 3
 	// maxClues is where asking the policy about every file becomes the quicker way.
 	maxClues = 64
 )
@@ -65,12 +59,20 @@ func IndexBytes(policy *guard.Policy) int64 {
 // outermost guarded directory where there is one.
 func guardedPaths(policy *guard.Policy) (paths []string, more bool) {
 	top, suspect := policy.Repository.Top, newSieve(policy)
-	for name := range entries(policy.Repository) {
-		path := top + "/" + string(name)
-		if slices.ContainsFunc(paths, func(found string) bool { return guard.Within(path, found) }) || !suspect.passes(path) {
+	index, err := policy.Repository.ReadIndex()
+	if err != nil {
+		return nil, false
+	}
+	for _, entry := range index.Entries {
+		path := top + "/" + strings.TrimSuffix(entry.Path, "/")
+		if slices.ContainsFunc(paths, func(found string) bool { return guard.Within(path, found) }) {
 			continue
 		}
-		if len(name) == 0 || policy.Check(guard.Read, path).Allowed {
+		isGuarded := suspect.passes(path) && !policy.Check(guard.Read, path).Allowed
+		if !isGuarded && entry.IsDirectory() && mayHoldGuarded(policy, path) {
+			isGuarded, path = true, path+"/**"
+		}
+		if !isGuarded {
 			continue
 		}
 		if len(paths) == maxReported {
@@ -84,25 +86,14 @@ func guardedPaths(policy *guard.Policy) (paths []string, more bool) {
 	return paths, false
 }
 
-// entries is indexNames for a repository. A split index keeps most of its entries in a shared one.
-func entries(repo *guard.Repository) iter.Seq2[[]byte, bool] {
-	return func(yield func([]byte, bool) bool) {
-		hashSize := 20
-		if config := bytes.ToLower(read(filepath.Join(repo.CommonDir, "config"))); bytes.Contains(config, []byte("objectformat = sha256")) {
-			hashSize = 32
-		}
-		files, _ := os.ReadDir(repo.GitDir)
-		for _, file := range files {
-			if file.Name() != "index" && !strings.HasPrefix(file.Name(), "sharedindex.") {
-				continue
-			}
-			for name, isSubmodule := range indexNames(read(filepath.Join(repo.GitDir, file.Name())), hashSize) {
-				if !yield(name, isSubmodule) {
-					return
-				}
-			}
+// mayHoldGuarded is for a directory outside a sparse checkout, whose files the index does not list.
+func mayHoldGuarded(policy *guard.Policy, dir string) bool {
+	for rule := range policy.Beneath(dir) {
+		if rule.Effect.Hides() && rule.Origin != guard.BuiltIn && rule.Origin != guard.Marker {
+			return true
 		}
 	}
+	return false
 }
 
 // A sieve spares a launch in a huge repository one full decision for each file.
@@ -150,20 +141,4 @@ func (s *sieve) underMarker(path string) bool {
 		s.marked[dir] = marked
 	}
 	return marked
-}
-
-// read returns nothing for what is not a regular file: an agent may have left anything there.
-func read(path string) []byte {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	content := make([]byte, min(info.Size(), maxIndexBytes))
-	n, _ := io.ReadFull(file, content)
-	return content[:n]
 }

@@ -3,7 +3,6 @@ package tracked
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -49,16 +48,19 @@ func TestSilentWhenNothingGuardedIsTracked(t *testing.T) {
 	}
 }
 
-func TestATruncatedIndexYieldsOnlyRealNames(t *testing.T) {
-	for _, version := range []string{"2", "4"} {
-		policy := repository(t, "git init -q; git add .; git update-index --index-version "+version)
-		index := read(filepath.Join(policy.Repository.GitDir, "index"))
-		for size := range index {
-			for name := range indexNames(index[:size], 20) {
-				if _, err := os.Stat(filepath.Join(policy.Workspace, string(name))); err != nil {
-					t.Fatalf("cut at %d: %v", size, err)
-				}
-			}
-		}
+func TestASplitIndexForgetsARemovedFile(t *testing.T) {
+	const script = "git init -q; git config splitIndex.maxPercentChange 100; git add a sub; git update-index --split-index;"
+	if Warning(repository(t, script, "**/.env")) == "" {
+		t.Error("no warning while it is tracked")
+	}
+	if got := Warning(repository(t, script+"git rm -q --cached sub/.env", "**/.env")); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestASparseIndexHidesNothing(t *testing.T) {
+	const script = "git init -q; git add a sub; git -c user.name=u -c user.email=u@example.invalid commit -qm x; git sparse-checkout set --cone --sparse-index a"
+	if got := Warning(repository(t, script, "**/.env")); !strings.Contains(got, "sub/**") {
+		t.Errorf("got %q", got)
 	}
 }

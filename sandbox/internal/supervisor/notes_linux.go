@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
@@ -68,7 +67,7 @@ func (c *call) note(decision guard.Decision, program string) string {
 	note, repository := c.Policy.Explain(decision), c.Policy.Repository
 	switch {
 	case program != "git" || repository == nil:
-	case slices.Contains(repository.Configs, decision.Path):
+	case decision.Path == repository.CommonDir+"/config":
 		note += "\nGit may record only branch tracking and user.* here. Ask the user to make other settings outside the session."
 	case !guard.Within(decision.Path, repository.Top) || guard.Within(decision.Path, repository.CommonDir):
 	case decision.Op == guard.Read:

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -106,7 +105,7 @@ func (c *call) landsAboveControlFile(moved, place *file) bool {
 
 func (c *call) isGitConfigUpdate(from, to *entry) bool {
 	lock, config := from.request(guard.File), to.request(guard.File)
-	return c.Policy.Repository != nil && slices.Contains(c.Policy.Repository.Configs, config.Path) &&
+	return c.Policy.Repository != nil && config.Path == c.Policy.Repository.CommonDir+"/config" &&
 		lock.Path == config.Path+".lock" && c.decide(lock).Allowed
 }
 
