@@ -15,12 +15,14 @@ type Options struct {
 	Config config.Options
 	Mode   sandbox.Mode
 
-	NoHooks, Strict, Gateway bool
+	NoHooks, NoRecord, Strict, Gateway bool
 
 	// Print shows the user one message. It is never called while the command runs.
 	Print func(text string)
 	// Quiet leaves out all messages but those about weakened protection.
 	Quiet bool
+	// Attended is set if the messages go to a terminal.
+	Attended bool
 }
 
 // ContainerOptions are what `ackit entrypoint` adds to [Options].

@@ -60,6 +60,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	s.announce()
 
 	// Start what serves the session from outside.
+	defer s.recordChanges()()
 	defer s.serveMasks()()
 	s.startLifecycle(config.Sources)
 	stopGateway, err := s.startGateway()
@@ -115,7 +116,7 @@ func hideFromCommand() error {
 // start starts any of the session's sandboxes: the command's, a task's or a tool's. Whatever must
 // hold in all of them goes here.
 func (s *session) start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Session, error) {
-	command.Handlers = s.handlers
+	command.Handlers, command.Record = s.handlers, s.recording.Dir()
 	return sandbox.Start(plan, command)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"ackit/guard"
 	"ackit/integrations"
+	"ackit/launcher/changes"
 	"ackit/launcher/config"
 	"ackit/launcher/eventlog"
 	"ackit/launcher/hooks"
@@ -33,6 +34,7 @@ type session struct {
 
 	lifecycle *lifecycle.Manager
 	tasks     *task.Runner
+	recording *changes.Recording // nil if changes are not recorded
 	// handlers answer the call-outs of the session's sandboxes, in this order.
 	handlers []callout.Handler
 	sandbox  *sandbox.Session // nil until the command has started

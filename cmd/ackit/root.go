@@ -28,10 +28,12 @@ func commands() []*cobra.Command {
 		newRunCommand(),
 		newEntrypointCommand(),
 		newTaskCommand(),
+		newUndoCommand(),
 
 		newCheckCommand(),
 		newPlanCommand(),
 		newLogCommand(),
+		newChangesCommand(),
 		newDoctorCommand(),
 		newContextCommand(),
 

@@ -43,6 +43,7 @@ Ends as the command did, by exit status or by signal. 125 is ackit's own failure
 func addLaunchFlags(cmd *cobra.Command) *launchFlags {
 	f, flags := &launchFlags{config: addPolicyFlags(cmd), mode: addModeFlag(cmd)}, cmd.Flags()
 	flags.BoolVar(&f.NoHooks, "no-hooks", false, "confine the agent, but wire no hooks")
+	flags.BoolVar(&f.NoRecord, "no-record", false, "keep no record for ackit changes and ackit undo")
 	flags.BoolVar(&f.Strict, "strict", false, "leave the model only ackit's controlled tools")
 	flags.BoolVar(&f.Gateway, "gateway", false, "pass the agent's model requests through the context lifecycle")
 	flags.StringVar(&f.config.Trace, "trace", "", "with --gateway, append each request as the provider gets it to `FILE`, as JSON Lines")
@@ -66,6 +67,7 @@ func (f *launchFlags) runWith(launch func(context.Context, launcher.Options) (sa
 		}
 		f.config.Command = command
 		f.Config, f.Print = *f.config, newPrinter(cmd.ErrOrStderr()).notice
+		f.Attended = onTerminal(cmd.ErrOrStderr())
 		exit, err := launch(cmd.Context(), f.Options)
 		if err == nil {
 			launcher.Exit(exit)

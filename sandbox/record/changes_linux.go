@@ -69,6 +69,9 @@ func (w *Writer) BeforeRename(from, to Place, exchange bool) (cancel func()) {
 		w.carryTree(to, from.Path)
 		return func() {}
 	}
+	if isFullDirectory(to) { // so the rename will fail
+		return func() {}
+	}
 	cancel, _ = w.BeforeRemove(to)
 	w.carryTree(from, to.Path)
 	return cancel
@@ -79,8 +82,9 @@ func (w *Writer) BeforeLink(from, to Place) {
 	if w == nil {
 		return
 	}
-	_, _, _ = w.observeIfCovered(to)
-	w.carry(from, to.Path)
+	if state, err := to.Stat(); err == nil && !state.Exists() {
+		w.carry(from, to.Path)
+	}
 }
 
 func (w *Writer) observeIfCovered(p Place) (State, bool, error) {
@@ -102,7 +106,7 @@ func (w *Writer) carry(from Place, path string) State {
 		_ = w.noteLoss(state, w.files.copy(from, state))
 	}
 	ownSince := state.Born
-	if needed {
+	if needed || !w.covers(from.Path) {
 		ownSince = 0
 	}
 	if w.covers(path) {
@@ -127,6 +131,17 @@ func (w *Writer) observeTree(p Place) {
 	if state, _, _ := w.observe(p); state.IsDir() {
 		w.eachEntry(p, w.observeTree)
 	}
+}
+
+func isFullDirectory(p Place) bool {
+	fd, err := p.Open(unix.O_DIRECTORY)
+	if err != nil {
+		return false
+	}
+	dir := os.NewFile(uintptr(fd), p.Path)
+	defer dir.Close()
+	names, _ := dir.Readdirnames(1)
+	return len(names) > 0
 }
 
 func (w *Writer) eachEntry(p Place, visit func(Place)) {

@@ -1,0 +1,82 @@
+package launcher
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/launcher/changes"
+	"ackit/sandbox"
+	"ackit/sandbox/record"
+)
+
+// recordChanges starts the record that `ackit changes` and `ackit undo` read. If none can be kept,
+// the work goes on.
+func (s *session) recordChanges() (finish func()) {
+	policy := s.policy()
+	header := changes.Header{ID: s.directory.ID(), Program: filepath.Base(s.command[0])}
+	if policy.Repository != nil {
+		header.Checkout = policy.Repository.Top
+	}
+	switch {
+	case s.options.NoRecord:
+		header.NotRecorded = "it ran with --no-record"
+	case s.plan.Mode == sandbox.Landlock:
+		header.NotRecorded = "landlock mode has no supervisor to see its changes"
+	}
+	recording, err := changes.StoreFor(os.Environ(), policy.Workspace).Begin(header, record.ScopeOf(policy), record.SessionLimits)
+	if err != nil {
+		if header.NotRecorded == "" {
+			s.say("this session's changes can't be recorded, so `ackit undo` won't have them: " + fsutil.Printable(err.Error()))
+		}
+		return func() {}
+	}
+	if header.NotRecorded == "" {
+		s.recording = recording
+	}
+	return func() {
+		finished, all, err := recording.Finish()
+		if err != nil {
+			s.say("the record of this session's changes is unfinished: " + fsutil.Printable(err.Error()))
+		}
+		if finished != nil && !s.options.Quiet {
+			s.summariseChanges(finished, finished.Entries(all))
+		}
+	}
+}
+
+// summariseChanges gives a person the count. A script hears only of what needs a look.
+func (s *session) summariseChanges(finished *changes.Record, entries []changes.Entry) {
+	var lines []string
+	if later := slices.DeleteFunc(slices.Clone(entries), func(e changes.Entry) bool { return e.RunsLater == "" }); len(later) > 0 {
+		lines = append(lines, count(len(later), "file", "files")+" will run outside the sandbox: "+nameSome(s.policy(), later))
+	}
+	if lost := slices.DeleteFunc(slices.Clone(entries), func(e changes.Entry) bool { return e.Lost == "" || e.Kind == changes.Added }); len(lost) > 0 {
+		lines = append(lines, count(len(lost), "change", "changes")+" can't be undone: "+nameSome(s.policy(), lost))
+	}
+	if finished.Incomplete {
+		lines = append(lines, changes.IncompleteNote)
+	}
+	if len(lines) > 0 || len(entries) > 0 && s.options.Attended {
+		lines = slices.Insert(lines, 0, "files: "+changes.Tally(entries))
+		s.say(strings.Join(append(lines, "`ackit changes` lists them; `ackit undo` puts them back"), "\n  "))
+	}
+}
+
+func nameSome(policy *guard.Policy, entries []changes.Entry) string {
+	const most = 6
+	// What was there before, and is now different, is less expected than what an install added.
+	slices.SortStableFunc(entries, changes.ByUrgency)
+	var names []string
+	for _, entry := range entries[:min(len(entries), most)] {
+		names = append(names, policy.Display(entry.Path))
+	}
+	if len(entries) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(entries)-most))
+	}
+	return strings.Join(names, ", ")
+}
