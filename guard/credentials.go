@@ -82,7 +82,7 @@ func (l *loader) pathsOf(start string) (paths []string) {
 	}
 	value := l.env.get(name)
 	// The launched agent signs in with the file that this variable names.
-	if value == "" || l.agentNeeds(name) && !strings.HasPrefix(name, "AWS_") {
+	if value == "" || l.agentNeeds(name) {
 		return paths
 	}
 	values := []string{value}
