@@ -3,6 +3,7 @@
 package mcp
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -41,11 +42,13 @@ func (s Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser)
 	for _, task := range s.Policy.Tasks {
 		box.addTask(task, s.RunTask, task.AllowArgs != "" && !s.Strict)
 	}
-	err := server.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: maxMessageBytes})
+	writer := &lockedWriter{WriteCloser: out}
+	reader := &lineFilter{Closer: in, in: bufio.NewReader(in), out: writer}
+	err := server.Run(ctx, &sdk.IOTransport{Reader: reader, Writer: writer, MaxLineLength: -1})
 	if err == nil || ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
-	return fmt.Errorf("the MCP session broke off: %w; the client must send one JSON-RPC message a line", err)
+	return fmt.Errorf("the MCP session broke off: %w", err)
 }
 
 type toolbox struct {
