@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -314,5 +315,26 @@ func BenchmarkGateway(b *testing.B) {
 				response.Body.Close()
 			}
 		})
+	}
+}
+
+// Many clients send their whole request before they read any reply.
+func TestOversizedRequestIsAnsweredOnceItIsSent(t *testing.T) {
+	r := newRig(t, withoutBlocks, nil)
+	request := r.request("/v1/messages", strings.Repeat(" ", MaxRequestBytes+1<<20))
+	conn, err := net.Dial("tcp", request.URL.Host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if err := request.Write(conn); err != nil {
+		t.Fatal(err)
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if body, _ := io.ReadAll(response.Body); !strings.Contains(string(body), "request_too_large") {
+		t.Errorf("got %s: %s", response.Status, body)
 	}
 }

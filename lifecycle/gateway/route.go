@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // A route forwards to one upstream.
@@ -68,9 +70,13 @@ func (r *route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (r *route) serveModelRequest(w http.ResponseWriter, request *http.Request, format *format) {
-	body, err := readBody(w, request)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	body, err := readBody(request)
+	if _, tooLarge := errors.AsType[fsutil.TooLargeError](err); tooLarge {
 		r.gateway.notify("size", "the gateway refused a request of more than %d MiB", MaxRequestBytes>>20)
+		// A client that is still sending would see a broken pipe in place of the error.
+		if request.Header.Get("Expect") == "" || request.ContentLength < 0 {
+			_, _ = io.CopyN(io.Discard, request.Body, 8*MaxRequestBytes)
+		}
 		refuse(w, request, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is larger than %d MiB; compact the conversation", MaxRequestBytes>>20))
 		return
 	} else if err != nil {
@@ -98,12 +104,12 @@ func (r *route) serveModelRequest(w http.ResponseWriter, request *http.Request, 
 	r.proxy.ServeHTTP(w, request)
 }
 
-func readBody(w http.ResponseWriter, request *http.Request) ([]byte, error) {
+func readBody(request *http.Request) ([]byte, error) {
 	if request.ContentLength > MaxRequestBytes {
-		return nil, &http.MaxBytesError{Limit: MaxRequestBytes}
+		return nil, fsutil.TooLargeError(MaxRequestBytes)
 	}
 	if request.ContentLength < 0 {
-		return io.ReadAll(http.MaxBytesReader(w, request.Body, MaxRequestBytes))
+		return fsutil.ReadAll(request.Body, MaxRequestBytes)
 	}
 	body := make([]byte, request.ContentLength)
 	_, err := io.ReadFull(request.Body, body)
