@@ -11,9 +11,12 @@ import (
 	"ackit/guard/fsutil"
 )
 
-// maxSteps bounds the paths, words and directory entries looked at for one
-// call. What lies beyond is left to the kernel.
-const maxSteps = 20_000
+// maxExpansions bounds the words that braces make, and the directory entries that globs are tried
+// on, in one call. Plain words after them are still judged.
+const maxExpansions = 20_000
+
+// baseSteps bounds the other work for one call, which also gets a step for each byte of its input.
+const baseSteps = 3 * maxExpansions
 
 // bytesPerStep makes long words count, since variables can repeat them without end.
 const bytesPerStep = 128
@@ -28,9 +31,13 @@ type Judge struct {
 
 // Check judges one call. It reads no file's content and runs nothing.
 func (j Judge) Check(call Call) Verdict {
-	e := &evaluation{Judge: j, tool: fsutil.Printable(call.Tool)}
+	e := &evaluation{Judge: j, tool: fsutil.Printable(call.Tool), stepsLeft: baseSteps + len(call.Input)}
 	for _, a := range call.actions() {
 		e.action(a)
+	}
+	if e.incomplete && !j.Supervised { // a supervisor would refuse what was missed
+		why := fmt.Sprintf("ackit: this call can't be checked: it expands to more than %d words or paths, or is nested too deeply. Split it, or narrow its patterns.", maxExpansions)
+		e.veto("call size", why, why)
 	}
 	return e.verdict
 }
@@ -38,15 +45,25 @@ func (j Judge) Check(call Call) Verdict {
 // An evaluation judges one call. The first veto stands.
 type evaluation struct {
 	Judge
-	tool    string
-	steps   int
-	verdict Verdict
+	tool                  string
+	verdict               Verdict
+	stepsLeft, expansions int
+	// incomplete is set if a limit kept part of the call from being judged.
+	incomplete bool
 }
 
 // step reports whether to go on.
 func (e *evaluation) step() bool {
-	e.steps++
-	return !e.verdict.Denied && e.steps <= maxSteps
+	e.stepsLeft--
+	e.incomplete = e.incomplete || e.stepsLeft < 0
+	return !e.verdict.Denied && e.stepsLeft >= 0
+}
+
+// expand is step for one more result of braces or a glob.
+func (e *evaluation) expand() bool {
+	e.expansions++
+	e.incomplete = e.incomplete || e.expansions > maxExpansions
+	return !e.verdict.Denied && e.expansions <= maxExpansions
 }
 
 func (e *evaluation) action(a action) {
@@ -106,7 +123,7 @@ func (e *evaluation) search(root, glob string) {
 		root = e.toolPath(absolute(root, base))
 	}
 	e.access(guard.Read, root)
-	if e.Supervised || !filepath.IsAbs(root) || !e.step() {
+	if e.Supervised || !filepath.IsAbs(root) || len(root) > maxPathBytes || !e.step() {
 		return
 	}
 	rule, reaches := e.Policy.GuardedBelow(root)

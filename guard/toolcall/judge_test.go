@@ -247,18 +247,26 @@ func TestReasons(t *testing.T) {
 func TestWorkIsBounded(t *testing.T) {
 	policy := newPolicy(t, "literal")
 	for _, test := range [][2]string{
-		{"allow", "cat " + strings.Repeat("{a,b}", 40)},
-		{"allow", strings.Repeat("cat "+strings.Repeat("{", 2000)+strings.Repeat("a,}", 600)+";", 60)},
-		{"allow", "a='" + strings.Repeat("x|", 2000) + "x'; " + strings.Repeat("sh -c "+strings.Repeat("$a", 10)+";", 9000)},
-		{"allow", "cat {1..1000000000}"},
+		{"veto-alone", "cat " + strings.Repeat("{a,b}", 40)},
+		{"veto-alone", strings.Repeat("cat "+strings.Repeat("{", 2000)+strings.Repeat("a,}", 600)+";", 60)},
+		{"veto-alone", "a='" + strings.Repeat("x|", 2000) + "x'; " + strings.Repeat("sh -c "+strings.Repeat("$a", 10)+";", 9000)},
+		{"veto-alone", "cat {1..1000000000}"},
+		{"veto-alone", "ls " + strings.Repeat("*/../", 40)},
+		{"veto-alone", strings.Repeat("eval ", 5000)},
+		{"allow", "for i in {1..1000000000}; do echo $i; done"},
 		{"allow", "a=xx; " + strings.Repeat("a=$a$a; ", 100) + "cat $a"},
-		{"allow", "ls " + strings.Repeat("*/../", 40)},
-		{"allow", strings.Repeat("eval ", 5000)},
 		{"allow", strings.Repeat("(", 256<<10)},
 		{"veto", strings.Repeat("(", 256<<10+1)},
+		// What comes after much else is still judged.
+		{"allow", strings.Repeat("cat src/a.txt;", 18_000)},
+		{"veto", strings.Repeat("cat src/a.txt;", 18_000) + "cat .env"},
+		{"veto", strings.Repeat(":;", 125<<10) + "cat .env"},
+		{"veto", "echo " + strings.Repeat("{a,b}", 16) + "; cat .env"},
+		{"veto", "cat " + strings.Repeat("{a,b}", 16) + " " + strings.Repeat("{a,b}", 16) + " .env"},
+		{"veto", "ls " + strings.Repeat("*/../", 40) + "; cat .env"},
 	} {
-		if got := (toolcall.Judge{Policy: policy, Supervised: true}).Check(bash(policy, test[1])); got.Denied != (test[0] == "veto") {
-			t.Errorf("%.40s: got %.200v, want %s", test[1], got, test[0])
+		if got := outcome(policy, bash(policy, test[1])); got != test[0] {
+			t.Errorf("%.40s: got %s, want %s", test[1], got, test[0])
 		}
 	}
 }

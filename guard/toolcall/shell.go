@@ -51,11 +51,12 @@ func (e *evaluation) shell(dir, command string) {
 func (s *shell) subshell() *shell {
 	child := *s
 	child.variables = maps.Clone(s.variables)
-	s.steps += len(s.variables) / 16 // the copy is work too
+	s.stepsLeft -= len(s.variables) / 16 // the copy is work too
 	return &child
 }
 
 func (s *shell) script(text string) {
+	s.incomplete = s.incomplete || s.nesting >= maxNesting
 	if s.nesting >= maxNesting || !s.step() {
 		return
 	}
@@ -92,7 +93,8 @@ func (s *shell) statements(statements []*syntax.Stmt) {
 }
 
 func (s *shell) visit(node syntax.Node) (descend bool) {
-	if s.verdict.Denied || s.steps > maxSteps {
+	if s.verdict.Denied || s.stepsLeft < 0 {
+		s.incomplete = true
 		return false
 	}
 	switch node := node.(type) {
@@ -121,8 +123,9 @@ func (s *shell) visit(node syntax.Node) (descend bool) {
 	case *syntax.WordIter:
 		// The first item stands for all: a loop over a guarded directory is caught in its body.
 		s.variables[node.Name.Value] = unknown
-		if items := s.fields(node.Items); len(items) > 0 {
-			s.variables[node.Name.Value] = string(items[0])
+		for item := range s.alternatives(node.Items) {
+			s.variables[node.Name.Value] = string(s.field(item))
+			break
 		}
 	}
 	return true

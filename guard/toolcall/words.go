@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -43,19 +44,36 @@ func (f field) text() string {
 }
 
 func (s *shell) fields(words []*syntax.Word) (fields []field) {
-	for _, word := range words {
-		split := *word // SplitBraces rewrites its argument into nodes that Walk does not know
-		if word.End().Offset()-word.Pos().Offset() <= maxPathBytes && braces(word) <= maxBraces {
-			syntax.SplitBraces(&split)
-		}
-		for alternative, err := range expand.BracesSeq(nil, &split) {
-			if err != nil || !s.step() {
-				break
-			}
-			fields = append(fields, s.field(alternative))
-		}
+	for word := range s.alternatives(words) {
+		fields = append(fields, s.field(word))
 	}
 	return fields
+}
+
+// alternatives yields the words with their braces expanded.
+func (s *shell) alternatives(words []*syntax.Word) iter.Seq[*syntax.Word] {
+	return func(yield func(*syntax.Word) bool) {
+		for _, word := range words {
+			split := *word // SplitBraces rewrites its argument into nodes that Walk does not know
+			count := braces(word)
+			if count > 0 && (count > maxBraces || word.End().Offset()-word.Pos().Offset() > maxPathBytes || s.expansions > maxExpansions) {
+				s.incomplete = true
+			} else if count > 0 {
+				syntax.SplitBraces(&split)
+			}
+			first := true
+			for alternative, err := range expand.BracesSeq(nil, &split) {
+				s.incomplete = s.incomplete || err != nil
+				if err != nil || !first && !s.expand() {
+					break
+				}
+				first = false
+				if !yield(alternative) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func braces(word *syntax.Word) (count int) {
@@ -74,8 +92,9 @@ func (s *shell) field(word *syntax.Word) field {
 		if _, isBare := part.(*syntax.Lit); i == 0 && isBare && (text == "~" || strings.HasPrefix(text, "~/")) {
 			text = s.variable("HOME") + text[1:]
 		}
-		s.steps += len(text) / bytesPerStep
-		if out.WriteString(text); out.Len() > maxCommandBytes {
+		s.stepsLeft -= len(text) / bytesPerStep
+		out.WriteString(text)
+		if out.Len() > maxCommandBytes {
 			return unknown
 		}
 	}
@@ -171,7 +190,7 @@ func (s *shell) glob(dir string, names []string) (matches []string) {
 		descend(field(name).text())
 		return matches
 	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() || isPerProcess(dir) || !s.step() {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || isPerProcess(dir) || !s.expand() {
 		return nil
 	}
 	if _, refused := s.refusal(guard.Read, dir); refused {
@@ -180,8 +199,11 @@ func (s *shell) glob(dir string, names []string) (matches []string) {
 	entries, _ := os.ReadDir(dir)
 	name = strings.ReplaceAll(name, "[!", "[^")
 	for _, entry := range entries {
+		if !s.expand() {
+			break
+		}
 		hidden := entry.Name()[0] == '.' && name[0] != '.'
-		if matched, _ := path.Match(name, entry.Name()); s.step() && matched && !hidden {
+		if matched, _ := path.Match(name, entry.Name()); matched && !hidden {
 			descend(entry.Name())
 		}
 	}

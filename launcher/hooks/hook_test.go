@@ -92,6 +92,7 @@ func TestUnreadablePayloadIsVetoedWithItsCause(t *testing.T) {
 		"invalid character":        strings.NewReader("hello"),
 		"it names no tool":         strings.NewReader("{}"),
 		"cannot unmarshal number":  strings.NewReader(`{"tool_name":7}`),
+		"longer than 4096 bytes":   strings.NewReader(`{"tool_name":"Read","cwd":"` + strings.Repeat("/a", 20_000) + `"}`),
 		"it is larger than 32 MiB": io.MultiReader(strings.NewReader(start), endless{}),
 	} {
 		if reply := Serve([]string{"claude", "PreToolUse"}, payload, nil, askPipeline(pipeline)); !isVeto(reply) || !strings.Contains(reply.Stdout, cause) {

@@ -19,6 +19,8 @@ import (
 const (
 	// MaxPayloadBytes is far above the largest file that a model writes in one call.
 	MaxPayloadBytes = 32 << 20
+	// maxDirBytes is the longest path that the kernel takes.
+	maxDirBytes = 4096
 	// readLimit ends the wait for a host that neither finishes its payload nor closes stdin.
 	readLimit = 20 * time.Second
 )
@@ -73,6 +75,9 @@ func readQuery(q *control.HookQuery, host *integrations.Host, stdin io.Reader, e
 	}
 	if err == nil && q.Event.Kind == integrations.PreTool && q.Event.Tool == "" {
 		err = errors.New("it names no tool")
+	}
+	if len(q.Event.Dir) > maxDirBytes {
+		q.Event.Dir, err = "", fmt.Errorf("its working directory is longer than %d bytes", maxDirBytes)
 	}
 	if err != nil {
 		q.Unreadable = fmt.Sprintf("%.200s", err)
