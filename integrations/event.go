@@ -29,14 +29,17 @@ type Dialect struct {
 	Hooks []Hook
 	// Decode fills in an event from a payload. Host, Name and Kind are already set.
 	Decode func(payload []byte, event *Event) error
-	// Encode turns an answer into the hook's output. It also gets the zero Answer, for hosts that
-	// require a reply, and an event with no Kind if that is unknown. It must never approve a call.
-	Encode func(event Event, answer Answer) Reply
+	Encode Encoder
 	// BorrowsFrom is another host whose hook files this one runs too. IsSender then reports
 	// whether a payload that came through one of those files is from this host.
 	BorrowsFrom *Host
 	IsSender    func(payload []byte, environ []string) bool
 }
+
+// An Encoder turns an answer into a hook's output. It also gets the zero Answer, for hosts that
+// require a reply, and an event with no Kind if that is unknown. It must never approve a call, and
+// must deliver [Answer.Notice].
+type Encoder func(event Event, answer Answer) Reply
 
 // A Hook is one of a host's events.
 type Hook struct {

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
+	"fmt"
 	"slices"
+	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/integrations/hosts"
 	"ackit/launcher/control"
@@ -55,7 +58,7 @@ func (s *session) answerHook(_ context.Context, _ control.Caller, query control.
 	if query.Team == nil && (!s.hookMemory.Admit(query, isWired) || query.Borrowed && host.Installed(policy.Workspace, s.environ)) {
 		return reply, nil // another hook answers the same event
 	}
-	return hooks.Pipeline{
+	reply = hooks.Pipeline{
 		Policy:     policy,
 		Supervised: s.plan.Mode != sandbox.Landlock,
 		Strict:     s.options.Strict,
@@ -65,5 +68,11 @@ func (s *session) answerHook(_ context.Context, _ control.Caller, query control.
 		TakeNotes:  s.refusals.takeNotes,
 		Lifecycle:  func(func(string)) *lifecycle.Manager { return s.lifecycle },
 		Trusted:    false, // a hook is a child of the host, as the model's commands are
-	}.Answer(query), nil
+	}.Answer(query)
+	// Many hosts show a hook's notice only in their log, so the user gets it at exit too.
+	notice := fsutil.Printable(fmt.Sprintf("%.500s", strings.TrimPrefix(reply.Notice, "ackit: ")))
+	if notice != "" && s.refusals.addOther(notice) {
+		s.logAndWarn(notice)
+	}
+	return reply, nil
 }

@@ -31,7 +31,7 @@ var antigravity = &integrations.Host{
 		toolcall.Shell:    {"run_command", "manage_task"},
 		toolcall.Delegate: {"invoke_subagent"},
 	},
-	Dialect: &integrations.Dialect{Hooks: antigravityHooks, Decode: decodeAntigravity, Encode: encodeAntigravity},
+	Dialect: &integrations.Dialect{Hooks: antigravityHooks, Decode: decodeAntigravity, Encode: noticeOnStderr(encodeAntigravity)},
 	Install: integrations.Installation{
 		Hooks:        []integrations.HookFile{{Place: integrations.Place{Project: ".agents/hooks.json", User: "~/.gemini/config/hooks.json"}, Format: integrations.JSON, Content: antigravityHooksFile}},
 		Skills:       integrations.Place{Project: ".agents/skills", User: "~/.gemini/config/skills"},

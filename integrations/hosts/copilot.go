@@ -60,7 +60,7 @@ var copilot = &integrations.Host{
 	Strict:          strictCopilot,
 	Route:           routeCopilot,
 	AddDiscard:      addCopilotDiscard,
-	Dialect:         &integrations.Dialect{Hooks: copilotHooks, Decode: decodeCopilot, Encode: encodeCopilot, BorrowsFrom: claude, IsSender: isCopilotInClaudeStyle},
+	Dialect:         &integrations.Dialect{Hooks: copilotHooks, Decode: decodeCopilot, Encode: noticeOnStderr(encodeCopilot), BorrowsFrom: claude, IsSender: isCopilotInClaudeStyle},
 	Install: integrations.Installation{
 		Hooks: []integrations.HookFile{{
 			Place:  integrations.Place{Project: ".github/hooks/ackit.json", User: "~/.copilot/hooks/ackit.json"},
@@ -178,9 +178,9 @@ func encodeCopilot(event integrations.Event, answer integrations.Answer) integra
 	case answer.Deny != "" || answer.Context != "": // nothing else can be stopped, so the model is told
 		reply.Context = integrations.Paragraphs(answer.Deny, answer.Context)
 	default:
-		return integrations.Reply{Stderr: answer.Notice}
+		return integrations.Reply{}
 	}
-	return integrations.Reply{Stdout: jsonReply(reply).Stdout, Stderr: answer.Notice}
+	return jsonReply(reply)
 }
 
 // isCopilotInClaudeStyle goes by the time stamp, which Claude Code does not send.

@@ -68,7 +68,7 @@ var crush = &integrations.Host{
 	Wire:            func(l *integrations.Launch) error { return addCrushConfig(l, crushHooks(l.HookCommand)) },
 	Route:           routeCrush,
 	Instruct:        instructCrush,
-	Dialect:         &integrations.Dialect{Hooks: []integrations.Hook{{Name: "PreToolUse", Kind: integrations.PreTool, Context: true}}, Decode: decodeCrush, Encode: encodeCrush},
+	Dialect:         &integrations.Dialect{Hooks: []integrations.Hook{{Name: "PreToolUse", Kind: integrations.PreTool, Context: true}}, Decode: decodeCrush, Encode: noticeOnStderr(encodeCrush)},
 	Install: integrations.Installation{
 		Hooks: []integrations.HookFile{{
 			Place:   integrations.Place{Project: ".crush.json", User: "~/.config/crush/crush.json"},
@@ -175,14 +175,16 @@ func encodeCrush(event integrations.Event, answer integrations.Answer) integrati
 		Context  string     `json:"context,omitempty"`
 		Input    delegation `json:"updated_input,omitzero"`
 	}
-	if reply.Context = answer.Context; answer.Deny != "" {
+	reply.Context = answer.Context
+	switch {
+	case answer.Deny != "":
 		reply.Decision, reply.Reason = "deny", answer.Deny
-	} else if answer.Delegation != "" && json.Unmarshal(event.Input, &reply.Input) == nil {
+	case answer.Delegation != "" && json.Unmarshal(event.Input, &reply.Input) == nil:
 		reply.Input.Prompt = integrations.Paragraphs(answer.Delegation, reply.Input.Prompt)
-	} else if answer.Context == "" {
-		return integrations.Reply{Stderr: answer.Notice}
+	case answer.Context == "":
+		return integrations.Reply{}
 	}
-	return integrations.Reply{Stdout: jsonReply(reply).Stdout, Stderr: answer.Notice}
+	return jsonReply(reply)
 }
 
 func instructCrush(l *integrations.Launch, path string) error {

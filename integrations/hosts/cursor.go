@@ -35,7 +35,7 @@ var cursor = &integrations.Host{
 		toolcall.Shell:    {"Shell"},
 		toolcall.Delegate: {"Task"},
 	},
-	Dialect: &integrations.Dialect{Hooks: cursorHooks, Decode: decodeCursor, Encode: encodeCursor, BorrowsFrom: claude, IsSender: sentByCursor},
+	Dialect: &integrations.Dialect{Hooks: cursorHooks, Decode: decodeCursor, Encode: noticeOnStderr(encodeCursor), BorrowsFrom: claude, IsSender: sentByCursor},
 	Install: integrations.Installation{
 		Hooks:        []integrations.HookFile{{Place: integrations.Place{Project: ".cursor/hooks.json", User: "~/.cursor/hooks.json"}, Format: integrations.JSON, Content: cursorHooksFile}},
 		Skills:       integrations.Place{Project: ".agents/skills", User: "~/.agents/skills"},

@@ -36,7 +36,7 @@ var hermes = &integrations.Host{
 		toolcall.WebSearch: {"web_search"},
 		toolcall.Indirect:  {"tool_call"},
 	},
-	Dialect: &integrations.Dialect{Hooks: hermesHooks, Decode: decodeHermes, Encode: encodeHermes},
+	Dialect: &integrations.Dialect{Hooks: hermesHooks, Decode: decodeHermes, Encode: noticeOnStderr(encodeHermes)},
 	Install: integrations.Installation{
 		Hooks:        []integrations.HookFile{{Place: integrations.Place{User: "~/.hermes/config.yaml"}, Format: integrations.YAML, Content: hermesHooksFile}},
 		Skills:       integrations.Place{User: "~/.hermes/skills"},

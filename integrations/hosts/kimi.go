@@ -140,7 +140,7 @@ func decodeKimi(payload []byte, event *integrations.Event) error {
 // encodeKimi lets a discard go on to the model, since its interface hangs after a blocked prompt.
 func encodeKimi(event integrations.Event, answer integrations.Answer) integrations.Reply {
 	if event.Kind == integrations.Prompt && strings.HasPrefix(strings.TrimSpace(event.Prompt), "/context-discard") {
-		answer = integrations.Answer{Context: integrations.Paragraphs(answer.Deny, answer.Context)}
+		answer.Deny, answer.Context = "", integrations.Paragraphs(answer.Deny, answer.Context)
 	}
 	return encodeByStatus(event, answer)
 }

@@ -112,9 +112,9 @@ func claudeStyleFile(host string, place integrations.Place, hooks []integrations
 // encodeByStatus is for hosts that block on exit status 2, and show the model whatever is printed.
 func encodeByStatus(_ integrations.Event, answer integrations.Answer) integrations.Reply {
 	if answer.Deny != "" {
-		return integrations.Reply{Stderr: answer.Deny, Status: 2}
+		return integrations.Reply{Stderr: integrations.Paragraphs(answer.Deny, answer.Notice), Status: 2}
 	}
-	return integrations.Reply{Stdout: answer.Context}
+	return integrations.Reply{Stdout: answer.Context, Stderr: answer.Notice}
 }
 
 // encodeDenyingByStatus is for hosts that copy Claude Code's form, but not its words for a denial.
@@ -128,4 +128,13 @@ func encodeDenyingByStatus(event integrations.Event, answer integrations.Answer)
 // jsonReply prints a value as one line.
 func jsonReply(value any) integrations.Reply {
 	return integrations.Reply{Stdout: string(encodeJSON(value, ""))}
+}
+
+// noticeOnStderr is for a host whose replies have no place for a notice.
+func noticeOnStderr(encode integrations.Encoder) integrations.Encoder {
+	return func(event integrations.Event, answer integrations.Answer) integrations.Reply {
+		reply := encode(event, answer)
+		reply.Stderr = integrations.Paragraphs(reply.Stderr, answer.Notice)
+		return reply
+	}
 }

@@ -29,13 +29,14 @@ var pluginDialect = &integrations.Dialect{
 	},
 	Decode: decodeClaudeStyle,
 	Encode: func(_ integrations.Event, answer integrations.Answer) integrations.Reply {
-		return jsonReply(pluginReply{answer.Deny, answer.Context})
+		return jsonReply(pluginReply{answer.Deny, answer.Context, answer.Notice})
 	},
 }
 
 type pluginReply struct {
 	Deny    string `json:"deny,omitempty"`
 	Context string `json:"context,omitempty"`
+	Notice  string `json:"notice,omitempty"`
 }
 
 // A plugin is the module that one host loads.

@@ -38,7 +38,7 @@ var windsurf = &integrations.Host{
 		toolcall.Delegate: {"run_subagent"},
 	},
 	Dialect: &integrations.Dialect{
-		Hooks: slices.Concat(devinHooks, cascadeHooks), Decode: decodeWindsurf, Encode: encodeWindsurf,
+		Hooks: slices.Concat(devinHooks, cascadeHooks), Decode: decodeWindsurf, Encode: noticeOnStderr(encodeWindsurf),
 		BorrowsFrom: claude,
 		IsSender:    func(_ []byte, environ []string) bool { return integrations.Getenv(environ, devinProjectVariable) != "" },
 	},
@@ -119,7 +119,7 @@ func decodeWindsurf(payload []byte, event *integrations.Event) error {
 func encodeWindsurf(event integrations.Event, answer integrations.Answer) integrations.Reply {
 	switch {
 	case isCascade(event):
-		return encodeByStatus(event, answer)
+		return encodeByStatus(event, integrations.Answer{Deny: answer.Deny, Context: answer.Context})
 	case answer.Deny != "":
 		return jsonReply(claudeReply{Decision: "block", Reason: answer.Deny})
 	}

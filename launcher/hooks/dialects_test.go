@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"ackit/integrations"
+	"ackit/integrations/teamhooks"
+	"ackit/launcher/control"
 )
 
 func TestCapturedPayloadsDecode(t *testing.T) {
@@ -108,5 +110,22 @@ func TestRepeatedVetoIsShorterButKeepsTheMessage(t *testing.T) {
 	}
 	if other := all["claude PreToolUse-Read-in-subagent"].serve(pipeline); other != first {
 		t.Errorf("another conversation got %s", other.Stdout)
+	}
+}
+
+func TestEveryHostGetsTheWarningOfAFailedTeamHook(t *testing.T) {
+	const warning = "the PreToolUse hook failed"
+	pipeline := newPipeline(t)
+	for _, host := range hookedHosts() {
+		for _, hook := range host.Dialect.Hooks {
+			for _, outcome := range []teamhooks.Outcome{{}, {Blocked: true, Reason: "No."}, {Context: "A note."}} {
+				outcome.Warnings = []string{warning}
+				event := integrations.Event{Host: host.Name, Name: hook.Name, Kind: hook.Kind, TakesContext: hook.Context}
+				reply := host.Dialect.Encode(event, pipeline.Answer(control.HookQuery{Event: event, Team: &outcome}).Answer)
+				if !strings.Contains(reply.Stdout+reply.Stderr, warning) {
+					t.Errorf("%s %s, after %+v: %+v", host.Name, hook.Name, outcome, reply)
+				}
+			}
+		}
 	}
 }

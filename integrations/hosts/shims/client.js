@@ -21,12 +21,15 @@ function ackit(args, cwd, input) {
   }).then(JSON.parse);
 }
 
-// hook reports an event in a session, which is {id, parent, cwd}, and resolves to {deny, context}.
+// hook reports an event in a session, which is {id, parent, cwd, tell}, and resolves to {deny, context}.
+// tell, if the host has a way, shows the user a notice.
 // A failure is a denial, because some hosts would ignore an exception.
-async function hook(event, { id, parent, cwd }, details) {
+async function hook(event, { id, parent, cwd, tell = console.error }, details) {
   if (!active()) return {};
   const payload = { session_id: parent ?? id, agent_id: parent && id, cwd, ...details };
-  return ackit(["hook", host, event, ...flags], undefined, payload).catch((error) => ({ deny: error.message }));
+  const answer = await ackit(["hook", host, event, ...flags], undefined, payload).catch((error) => ({ deny: error.message }));
+  if (answer.notice) tell(answer.notice);
+  return answer;
 }
 
 // afterTool resolves to text that the tool's result gains.

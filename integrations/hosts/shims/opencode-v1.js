@@ -4,7 +4,11 @@ async function server({ client, directory }) {
   const parents = new Map();
   async function session(id) {
     if (!parents.has(id)) parents.set(id, (await client.session.get({ path: { id } })).data?.parentID);
-    return { id, parent: parents.get(id), cwd: directory };
+    return { id, parent: parents.get(id), cwd: directory, tell };
+  }
+  function tell(message) {
+    console.error(message); // there is no toast under `run`
+    client.tui?.showToast({ body: { message, variant: "warning" } }).catch(() => {});
   }
   // One message holds the model's reply and then the results of its calls.
   const fields = ({ info: { role }, parts }) => [

@@ -2,7 +2,7 @@
 export default function (pi) {
   if (!active()) return;
   let skills = [];
-  const session = (ctx) => ({ id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd });
+  const session = (ctx) => ({ id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, tell: (text) => tell(ctx, text) });
   const tell = (ctx, text) => (ctx.hasUI ? ctx.ui.notify(text) : console.error(text));
   // Pi drops a path's leading "@" after the hook has seen it.
   const call = ({ toolName, input }) => ({ tool_name: toolName, tool_input: { ...input, path: input.path?.replace?.(/^@/, "") } });
