@@ -105,9 +105,9 @@ func (w *Writer) carry(from Place, path string) State {
 	if needed && (!w.covers(path) || !keepsID(from, state) || from.Name == "" && isNameless(from, state)) {
 		_ = w.noteLoss(state, w.files.copy(from, state))
 	}
-	ownSince := state.Born
-	if needed || !w.covers(from.Path) {
-		ownSince = 0
+	var ownSince int64
+	if state.IsFile() && !needed && w.covers(from.Path) {
+		ownSince = state.Born
 	}
 	if w.covers(path) {
 		_ = w.observeVacant(path, ownSince)
