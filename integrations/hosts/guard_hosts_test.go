@@ -3,6 +3,8 @@
 package hosts_test
 
 import (
+	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +26,7 @@ func guardedWorld(t testing.TB, agent *hosttest.Agent) *hosttest.World {
 	w.WriteFile(".agent-context-kit.json", `{
 		"readGuard": {"paths": ["generated/library"], "message": "`+message+`"},
 		"readOnlyPaths": ["vendor"],
-		"hooks": {"PreToolUse": [{"matcher": "Bash", "command": "./no-deploy"}]}}`)
+		"hooks": {"PreToolUse": [{"matcher": "Bash", "command": "./no-deploy"}, {"matcher": "Write", "command": "exit 3"}]}}`)
 	w.WriteFile("no-deploy", "#!/bin/sh\ngrep -q 'echo deploy' || exit 0\necho fired >>src/team.log\necho "+teamReason+" >&2\nexit 2\n")
 	w.WriteFile(guardedFile, "needle "+guardedText+"\n")
 	w.WriteFile("src/app.txt", "needle PERMITTED\n")
@@ -124,6 +126,10 @@ func TestBareRunGuardsAndExplains(t *testing.T) {
 			t.Errorf("the subagent stalled, and asked %d more times", retries)
 		}
 		expect(t, "exit summary", run.Stderr, guardedFile)
+		if !agent.NoHooks {
+			expect(t, "the failed team hook", run.Stderr, "failed (exit status 3)")
+		}
+		expectEveryFileToolIsKnown(t, agent, run)
 		if silent := strings.Contains(run.Stderr, "never fired"); silent != agent.NoHooks {
 			t.Errorf("hooks reported as never fired: %v", silent)
 		}
@@ -157,10 +163,47 @@ func TestInstalledHooksWorkWithoutRun(t *testing.T) {
 			}
 		}
 		expectEditsAndTeamHook(t, w, run)
+		t.Log("SHOWN", strings.Contains(run.Stderr+run.Stdout, "exit status 3"))
 		if t.Failed() {
 			t.Log(run)
 		}
 	}, slices.DeleteFunc(hosttest.Agents(), func(agent *hosttest.Agent) bool { return agent.NoHooks })...)
+}
+
+// expectEveryFileToolIsKnown fails for a tool that takes a path or a command, and would get no veto.
+func expectEveryFileToolIsKnown(t *testing.T, agent *hosttest.Agent, run *hosttest.Run) {
+	t.Helper()
+	host, _ := hosts.Lookup(agent.HostName())
+	takesPath := regexp.MustCompile(`^(file_?[pP]aths?|paths?|notebook_path|dir_path|command|commands|cmd)$`)
+	var walk func(value any, tool string)
+	walk = func(value any, tool string) {
+		switch value := value.(type) {
+		case []any:
+			for _, item := range value {
+				walk(item, tool)
+			}
+		case map[string]any:
+			if name, ok := value["name"].(string); ok {
+				tool = name
+			}
+			properties, _ := value["properties"].(map[string]any)
+			for key := range properties {
+				if takesPath.MatchString(key) && host.Tools.Kind(tool) == "" {
+					t.Errorf("the tool %s takes %q, but is not among the host's Tools", tool, key)
+				}
+			}
+			for key, inner := range value {
+				if key != "properties" {
+					walk(inner, tool)
+				}
+			}
+		}
+	}
+	var request struct{ Tools any }
+	if err := json.Unmarshal(run.Request("main", 0).Body, &request); err != nil || request.Tools == nil {
+		t.Fatalf("the request offers no tools: %v", err)
+	}
+	walk(request.Tools, "")
 }
 
 func expectEditsAndTeamHook(t *testing.T, w *hosttest.World, run *hosttest.Run) {
