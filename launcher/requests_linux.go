@@ -14,7 +14,8 @@ import (
 	"ackit/integrations/hosts"
 	"ackit/launcher/control"
 	"ackit/launcher/hooks"
-	lifecycle "ackit/lifecycle/session"
+	"ackit/lifecycle"
+	manager "ackit/lifecycle/session"
 	"ackit/sandbox"
 )
 
@@ -24,6 +25,7 @@ func (s *session) handleRequests(server *control.Server) {
 	control.Hook.Handle(server, s.answerHook)
 	control.Task.Handle(server, s.runTask)
 	control.ContextView.Handle(server, withTrust(s, s.lifecycle.View))
+	control.ContextSessions.Handle(server, s.contextSessions)
 	control.ContextDiscard.Handle(server, withTrust(s, s.lifecycle.Discard))
 }
 
@@ -34,10 +36,24 @@ func (s *session) status(context.Context, control.Caller, control.None) (control
 }
 
 // withTrust tells serve whether the caller is an agent's own process.
-func withTrust[In, Out any](s *session, serve func(In, lifecycle.Trust) (Out, error)) func(context.Context, control.Caller, In) (Out, error) {
+func withTrust[In, Out any](s *session, serve func(In, manager.Trust) (Out, error)) func(context.Context, control.Caller, In) (Out, error) {
 	return func(_ context.Context, caller control.Caller, query In) (Out, error) {
-		return serve(query, lifecycle.Trust(s.sandbox.IsAgent(caller.PID)))
+		return serve(query, manager.Trust(s.sandbox.IsAgent(caller.PID)))
 	}
+}
+
+// contextSessions leaves out the text of a block that this session's sources don't have, since an
+// earlier session may have been allowed to read more.
+func (s *session) contextSessions(context.Context, control.Caller, control.None) ([]*lifecycle.State, error) {
+	sessions, err := s.lifecycle.Store.Sessions()
+	for _, state := range sessions {
+		for i, entry := range state.Blocks {
+			if !slices.ContainsFunc(s.lifecycle.Sources.Blocks, func(block lifecycle.Block) bool { return block.Text == entry.Text }) {
+				state.Blocks[i].Text = ""
+			}
+		}
+	}
+	return sessions, err
 }
 
 func (s *session) answerHook(_ context.Context, _ control.Caller, query control.HookQuery) (reply control.HookReply, err error) {
@@ -66,7 +82,7 @@ func (s *session) answerHook(_ context.Context, _ control.Caller, query control.
 		Refused:    func(decision guard.Decision, program string) { s.record(decision, program, false) },
 		Log:        s.logText,
 		TakeNotes:  s.refusals.takeNotes,
-		Lifecycle:  func(func(string)) *lifecycle.Manager { return s.lifecycle },
+		Lifecycle:  func(func(string)) *manager.Manager { return s.lifecycle },
 		Trusted:    false, // a hook is a child of the host, as the model's commands are
 	}.Answer(query)
 	// Many hosts show a hook's notice only in their log, so the user gets it at exit too.

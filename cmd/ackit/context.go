@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"ackit/guard"
 	"ackit/internal/hint"
 	"ackit/launcher/config"
+	"ackit/launcher/control"
 	"ackit/lifecycle"
 	"ackit/lifecycle/session"
 )
@@ -52,8 +54,11 @@ func addSessionFlag(cmd *cobra.Command, otherwise string) *string {
 
 // findSessions returns the session that prefix names or, without one, all but those of
 // subagents, most recently used first.
-func findSessions(manager *session.Manager, prefix string) ([]*lifecycle.State, error) {
-	sessions, err := manager.Store.Sessions()
+func findSessions(ctx context.Context, manager *session.Manager, prefix string) ([]*lifecycle.State, error) {
+	sessions, err := control.ContextSessions.Call(ctx, control.Session(), control.None{})
+	if errors.Is(err, control.ErrNoSession) {
+		sessions, err = manager.Store.Sessions()
+	}
 	if err != nil || prefix == "" {
 		return slices.DeleteFunc(sessions, func(s *lifecycle.State) bool { return s.Parent != "" }), err
 	}

@@ -33,7 +33,7 @@ Exits 0 if the block is discarded, and 1 if there is none or the discard is refu
 		if err != nil {
 			return err
 		}
-		sessions, err := findSessions(manager, *sessionID)
+		sessions, err := findSessions(cmd.Context(), manager, *sessionID)
 		if err != nil {
 			return err
 		}

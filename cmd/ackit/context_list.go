@@ -31,7 +31,7 @@ func newContextListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		sessions, err := findSessions(manager, *sessionID)
+		sessions, err := findSessions(cmd.Context(), manager, *sessionID)
 		switch {
 		case err != nil:
 			return err

@@ -58,7 +58,7 @@ func stateToView(cmd *cobra.Command, flags *config.Options, sessionID string) (*
 		}
 		return manager.NewSession(), nil
 	}
-	sessions, err := findSessions(manager, sessionID)
+	sessions, err := findSessions(cmd.Context(), manager, sessionID)
 	if err != nil {
 		return nil, err
 	}

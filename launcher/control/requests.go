@@ -1,6 +1,9 @@
 package control
 
-import "ackit/lifecycle/session"
+import (
+	"ackit/lifecycle"
+	"ackit/lifecycle/session"
+)
 
 // The closed list of what a session may ask of its launcher. Every sender is
 // assumed hostile: a handler gives away nothing that the sandbox would refuse.
@@ -13,6 +16,8 @@ var (
 	Task = Request[TaskQuery, TaskResult]{"task"}
 	// ContextView returns the view of a model request.
 	ContextView = Request[session.ViewQuery, session.ViewReply]{"context.view"}
+	// ContextSessions lists the workspace's agent sessions, whose files a session can't read.
+	ContextSessions = Request[None, []*lifecycle.State]{"context.sessions"}
 	// ContextDiscard ends a block, for the host's own process or if the user was seen to ask for it.
 	ContextDiscard = Request[session.DiscardQuery, session.DiscardReply]{"context.discard"}
 )

@@ -58,9 +58,14 @@ func digest(policy *guard.Policy, programs integrations.ProgramSettings, path st
 	if err != nil {
 		return err.Error()
 	}
-	if settings, err := programs.Find(path, content); err == nil && len(settings) == 0 {
+	settings, err := programs.Find(path, content)
+	if errors.Is(err, integrations.ErrUnknownFormat) { // some agents give their JSON files no extension
+		settings, err = programs.Find(path+".json", content)
+	}
+	switch {
+	case err == nil && len(settings) == 0:
 		return ""
-	} else if err == nil {
+	case err == nil:
 		content = fmt.Appendf(nil, "%q", settings) // in the order of the keys
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(content))
