@@ -163,7 +163,6 @@ func TestInstalledHooksWorkWithoutRun(t *testing.T) {
 			}
 		}
 		expectEditsAndTeamHook(t, w, run)
-		t.Log("SHOWN", strings.Contains(run.Stderr+run.Stdout, "exit status 3"))
 		if t.Failed() {
 			t.Log(run)
 		}
