@@ -1,6 +1,10 @@
 package guard
 
-import "slices"
+import (
+	"os"
+	"slices"
+	"strings"
+)
 
 // A Listing is what a program gets when it opens a guarded directory.
 type Listing uint8
@@ -21,25 +25,29 @@ var lookers = []string{
 	"git",
 }
 
-// OnlyLooks reports whether the program of that base name is known to do no more than look.
-func OnlyLooks(program string) bool { return slices.Contains(lookers, program) }
-
-// Listing says how to answer the refused read of a directory. onlyLooks is true of the agent itself,
-// and of the programs that [OnlyLooks] knows. Any program can pose as either kind, so the names in
-// the workspace are no secret.
-func (p *Policy) Listing(decision Decision, onlyLooks bool) Listing {
+// Listing says how to answer the refused read of a directory, for a program that goes by those
+// names. Any program can take any name, so the names in the workspace are no secret.
+func (p *Policy) Listing(decision Decision, names []string, isAgent bool) Listing {
 	_, inWorktree := p.markerRoot(decision.Path)
 	// A hidden git directory's names tell its branches, and a workspace may hold the home directory.
 	isPrivate := decision.Rule.ID == GitAccessRule || decision.Rule.Origin == BuiltIn && Within(p.Home, p.Workspace)
 	switch {
 	case decision.Rule.Effect != Guard:
 		return NoListing
-	case onlyLooks:
+	case isAgent || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(lookers, name) }):
 		return EmptyListing
+	case slices.Contains(names, "go") && holdsGoFiles(decision.Path):
+		// Go would take an unreadable file for one without imports, and cache that for every later command.
+		return NoListing
 	case inWorktree && !isPrivate:
 		return NamesListing
 	}
 	return NoListing
+}
+
+func holdsGoFiles(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasSuffix(entry.Name(), ".go") })
 }
 
 // MayCreateIn reports whether a rule lets something be made beneath dir, which is itself refused.

@@ -10,16 +10,12 @@ import (
 )
 
 var (
-	// secretFiles are the patterns for files of secrets. Each row is proposed if one of its patterns matches.
-	secretFiles = [][]string{{".env", ".env.*"}, {"*.env"}, {".dev.vars"}}
+	// secretFiles are the patterns for files of secrets. Each row is proposed if one of its patterns
+	// matches. With no slash, they hold at any depth but in dependency folders.
+	secretFiles = [][]string{{"*.env", ".env.*"}, {"*.dev.vars"}}
 	// loginFiles are masked only where they hold a login, since most projects' hold none.
 	loginFiles   = []string{".npmrc", ".yarnrc.yml", ".pypirc", "gradle.properties"}
-	envTemplates = []string{"**/.env*.{example,sample,template,dist}"}
-	// dependencyFolders are where other people's packages bring .env files of their own, by manifest.
-	dependencyFolders = [][2]string{
-		{"package.json", "**/node_modules"}, {"pyproject.toml", "**/site-packages"}, {"requirements*.txt", "**/site-packages"},
-		{"go.mod", "**/vendor"}, {"composer.json", "**/vendor"}, {"Gemfile", "**/vendor"},
-	}
+	envTemplates = []string{".env*.{example,sample,template,dist}"}
 )
 
 // secretPatterns returns the row of secretFiles that a name belongs to, or nil.
@@ -43,17 +39,10 @@ func holdsLogin(file string) bool {
 // masks returns the entries of "masked", and the exceptions to them.
 func (f findings) masks() (masked, except []string) {
 	for _, file := range f.secretFiles {
-		for _, pattern := range secretPatterns(path.Base(file)) {
-			masked = appendNew(masked, "**/"+pattern)
-		}
+		masked = appendNew(masked, secretPatterns(path.Base(file))...)
 	}
 	if len(masked) > 0 {
 		except = slices.Concat(envTemplates, f.virtualenvs)
-		for _, folder := range dependencyFolders {
-			if f.anyPackageHas(folder[0]) {
-				except = appendNew(except, folder[1])
-			}
-		}
 	}
 	for _, file := range f.secretFiles {
 		if strings.HasSuffix(file, ".d.ts") { // types, which the compiler reads

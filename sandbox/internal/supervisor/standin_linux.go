@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -46,7 +45,7 @@ func (c *call) list(dir *file, decision guard.Decision, flags int) error {
 }
 
 func (c *call) listing(decision guard.Decision) guard.Listing {
-	return c.Policy.Listing(decision, slices.ContainsFunc(proc.Names(int(c.thread)), guard.OnlyLooks) || c.agent() != nil)
+	return c.Policy.Listing(decision, proc.Names(int(c.thread)), c.agent() != nil)
 }
 
 // access keeps access(2) from promising what an open would refuse. It protects nothing, so whatever
