@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -136,8 +137,6 @@ func (l *loader) mergeFile(from source) error {
 		}
 		return err
 	}
-	l.Warnings = append(l.Warnings, fmt.Sprintf("a checkout in a session changed %s, so its former rules still hold and it grants nothing new; "+
-		"to accept it as it is now, run `ackit reload`", l.Display(from.name)))
 	for i, version := range history.Versions {
 		if version == nil || slices.ContainsFunc(history.Versions[:i], func(earlier []byte) bool { return sameVersion(earlier, version) }) {
 			continue
@@ -173,8 +172,32 @@ func (l *loader) mergeRestrictions(from source, doc document, version int) {
 	l.mergeWriteRoots(from, limit)
 }
 
-// warnOfKeptMarkers names the directories that are guarded though a checkout removed their markers.
+// keptNested returns the versions that stand in for the policy file of a directory below the working one.
+func (p *Policy) keptNested(dir string) (files []nestedFile) {
+	path := filepath.Join(dir, PolicyFileName)
+	if Within(p.Workspace, dir) || slices.Contains(p.Files, path) {
+		return nil
+	}
+	history, isKept := p.cachedGitRecord().keptPolicy(path)
+	for _, version := range history.Versions {
+		if doc, err := parseDocument(path, fsutil.Decode(version)); isKept && err == nil {
+			if policy, err := p.nestedPolicy(path, doc); err == nil {
+				files = append(files, nestedFile{path: path, policy: policy})
+			}
+		}
+	}
+	return files
+}
+
+// warnOfKeptMarkers names the policy files and markers whose former rules still hold.
 func (l *loader) warnOfKeptMarkers() {
+	for _, path := range slices.Sorted(maps.Keys(l.record.Policies)) {
+		inOtherWorktree := slices.ContainsFunc(l.FirstScan.Paths, func(worktree string) bool { return Within(path, worktree) })
+		if _, isKept := l.record.keptPolicy(path); isKept && (slices.Contains(l.Files, path) || Within(path, l.Workspace) && !inOtherWorktree) {
+			l.Warnings = append(l.Warnings, fmt.Sprintf("a checkout in a session changed %s, so its former rules still hold and it grants nothing new; "+
+				"to accept it as it is now, run `ackit reload`", l.Display(path)))
+		}
+	}
 	l.withHeld(func(held *heldSnapshot) {
 		for _, dir := range held.checkedAway {
 			if _, inside := l.markerRoot(dir); inside && !fsutil.Exists(filepath.Join(dir, MarkerName)) {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"maps"
+	"os"
 	"testing"
 )
 
@@ -47,4 +48,15 @@ func TestGit(t *testing.T) {
 			want: access{"r": "home/mine/.git/index", "rw": "ws/x"},
 		},
 	})
+}
+
+func TestANewWorktreeIsAMirrorAtOnce(t *testing.T) {
+	f := newFixture(t, checkouts(files{projectFile: guarding(`"gen"`), "ws/marked/" + MarkerName: ""}))
+	policy := f.load(Options{})
+	f.write(files{"ws/.git/worktrees/new/locked": ""})
+	f.expect(policy, access{"r": "home/new/gen/x"})
+	f.write(files{"ws/.git/worktrees/new/gitdir": "$ROOT/home/new/.git\n", "home/new/own/" + MarkerName: ""})
+	f.expect(policy, access{"none": "home/new/gen/x home/new/marked/x home/new/own/x", "r": "home/new/x"})
+	f.must(os.RemoveAll(f.path("ws/.git/worktrees")))
+	f.expect(policy, access{"none": "home/new/gen/x"})
 }

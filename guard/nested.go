@@ -164,7 +164,7 @@ func (p *Policy) nestedFiles(dir string) ([]nestedFile, error) {
 		return nil, err
 	}
 	found := listing{checked: now, modified: info.ModTime()}
-	for _, name := range names {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if name != PolicyFileName && !isMisspeltMarker(name) && (!isMisspeltPolicy(name) || slices.Contains(names, PolicyFileName)) {
 			continue
 		}
@@ -172,6 +172,7 @@ func (p *Policy) nestedFiles(dir string) ([]nestedFile, error) {
 			found.files = append(found.files, file)
 		}
 	}
+	found.files = append(found.files, p.keptNested(dir)...)
 	p.listings.put(dir, found)
 	return found.files, nil
 }
@@ -220,6 +221,10 @@ func (p *Policy) loadNested(path string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.nestedPolicy(path, doc)
+}
+
+func (p *Policy) nestedPolicy(path string, doc document) (*Policy, error) {
 	l := newLoader(nil)
 	l.Workspace, l.Home, l.FoldCase = p.Workspace, p.Home, p.FoldCase
 	l.mergePaths(source{name: path, origin: Found, governs: filepath.Dir(path), restrictsOnly: true}, doc)

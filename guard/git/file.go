@@ -12,10 +12,10 @@ import (
 	"ackit/guard/fsutil"
 )
 
-// Matches reports whether the file at path holds what the entry has staged. Like git, it trusts a
+// matches reports whether the file at path holds what the entry has staged. Like git, it trusts a
 // size and a time that are as the index recorded them, unless the file is as new as the index. It
 // applies no filter, so a converted file that was touched counts as changed.
-func (e Entry) Matches(path string, format ObjectFormat, index fs.FileInfo) bool {
+func (e Entry) matches(path string, format ObjectFormat, index fs.FileInfo) bool {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return false
