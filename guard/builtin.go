@@ -129,8 +129,9 @@ func (l *loader) addSockets() {
 	gpg := builtIn(Socket, "the GPG agent")
 	l.builtIn(gpg, l.env.dir("GNUPGHOME", ".gnupg"), "S.{gpg-agent,gpg-agent.ssh,keyboxd}")
 	l.builtIn(gpg, cmp.Or(l.env.path("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid())), "gnupg")
-	l.builtIn(builtIn(Socket, "name services"), "/", "run/nscd", "run/nslcd", "run/systemd/resolve", "run/systemd/userdb",
-		"run/avahi-daemon/socket", "var/lib/sss/pipes/nss")
+	names := builtIn(Socket, "name services")
+	l.builtIn(names, "/", "run/nslcd", "run/systemd/userdb", "var/lib/sss/pipes/nss")
+	l.builtIn(names.withID(HostLookupRule), "/", "run/nscd", "run/systemd/resolve", "run/avahi-daemon/socket")
 }
 
 func (l *loader) addAgent(agent Agent) {

@@ -15,6 +15,7 @@ const (
 	Read    Op = "read"
 	Write   Op = "write"   // create, change, replace or remove
 	Connect Op = "connect" // to a Unix socket that is served from outside the sandbox
+	Reach   Op = "reach"   // a host or a port over TCP; see Network
 )
 
 // A Kind is what stands at a path, or is about to.

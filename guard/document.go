@@ -43,6 +43,7 @@ type document struct {
 	tasks             []taskEntry
 	hooks             []Hook
 
+	network      networkKeys
 	sockets      []text
 	systemPrompt text
 	projects     []project
@@ -87,6 +88,7 @@ func (d *decoder) document(value hujson.Value) (doc document) {
 			}
 		},
 		"hooks":        into(&doc.hooks, d.hooks),
+		"network":      into(&doc.network, d.network),
 		"sockets":      into(&doc.sockets, d.texts),
 		"systemPrompt": into(&doc.systemPrompt, d.text),
 		"projects": func(v hujson.Value) {

@@ -35,6 +35,8 @@ func (p *Policy) Reason(decision Decision) string {
 		return "guarded by the marker " + where
 	case rule.Effect == Default || rule.Effect == Unjudged:
 		return rule.Why
+	case rule.Effect == HostLimit:
+		return p.hostLimitReason(rule)
 	case rule.Effect == Limit:
 		return fmt.Sprintf("outside the write roots (%s)", where)
 	}
@@ -46,7 +48,7 @@ func (p *Policy) Reason(decision Decision) string {
 		where += ": " + rule.Why
 	}
 	verb := map[Effect]string{
-		Guard: "guarded by", Mask: "masked by", ReadOnly: "read-only by", Control: "protected by", Watched: "protected by",
+		Guard: "guarded by", Mask: "masked by", ReadOnly: "read-only by", Control: "protected by", Watched: "protected by", DenyHost: "denied by",
 	}[rule.Effect]
 	switch {
 	case decision.Allowed:
@@ -60,13 +62,16 @@ func (p *Policy) Reason(decision Decision) string {
 // Explain returns the note that tells the model about a denial: the path, the rule, the policy's
 // message and what to use instead. It has no final newline, and is safe to show on a terminal.
 func (p *Policy) Explain(decision Decision) string {
-	action := map[Op]string{Read: "reading", Write: "changing", Connect: "connecting to"}[decision.Op]
+	action := map[Op]string{Read: "reading", Write: "changing", Connect: "connecting to", Reach: "connecting to"}[decision.Op]
 	lines := []string{fmt.Sprintf("ackit: %s %s is refused: %s.", action, p.Display(decision.Path), p.Reason(decision))}
 	if guidance := p.Guidance(decision.Rule); guidance != "" {
 		lines = append(lines, guidance)
 	}
 	if decision.Rule.Effect == Mask {
 		lines = append(lines, maskAdvice(decision.Op))
+	}
+	if decision.Op == Reach {
+		lines = append(lines, p.hostAdvice(decision)...)
 	}
 	if effect := decision.Rule.Effect; decision.Op == Write && (effect == Limit || effect == Default) {
 		lines = append(lines, "You may write in: "+strings.Join(p.writableSummary(), ", ")+".")
@@ -90,7 +95,7 @@ func closingLine(rule Rule) string {
 
 // tasksLifting names the tasks that the rule behind a denial would not stop.
 func (p *Policy) tasksLifting(decision Decision) (names []string) {
-	if decision.Op == Connect || decision.Rule.Origin == BuiltIn {
+	if decision.Op == Connect || decision.Op == Reach || decision.Rule.Origin == BuiltIn {
 		return nil
 	}
 	for _, task := range p.Tasks {

@@ -28,6 +28,11 @@ type Fix struct {
 
 // Fix returns the narrowest change that would lift the rule behind a denial.
 func (p *Policy) Fix(decision Decision) Fix {
+	if decision.Op == Reach {
+		fix := p.hostFix(decision)
+		fix.Caution = p.caution(decision, fix.Risky)
+		return fix
+	}
 	rule := decision.Rule
 	fix := Fix{Flag: "--write", Key: "writeRoots", Path: decision.Path, Entry: decision.Path}
 	fix.Risky = decision.Op == Connect || rule.Effect == Control || rule.Effect == Watched

@@ -37,7 +37,11 @@ type Options struct {
 // Flags are the rules given on the command line, relative to the working directory.
 type Flags struct {
 	DenyRead, Mask, AllowRead, Write, ReadOnly, AllowSocket []string
-	AllowEnv                                                []string
+
+	AllowHost, DenyHost, AllowPort []string
+	// AddHost adds to the allow-list in force. Unlike AllowHost, it starts no list of its own.
+	AddHost  []string
+	AllowEnv []string
 }
 
 // ErrNoWorkspace is the cause of Load's error in the home directory or above it.
@@ -54,6 +58,7 @@ type loader struct {
 	agents     []Agent
 	record     GitRecord
 	used       usage
+	hosts      networkSources
 	// looseNames caches looseListing.
 	looseNames map[string]map[string]string
 	err        error
@@ -94,6 +99,7 @@ func Load(options Options) (*Policy, error) {
 		l.checkFileNames()
 	}
 	l.mergeFlags(options.Flags)
+	l.mergeNetworkFlags(options.Flags)
 	if l.err != nil {
 		return nil, l.err
 	}
@@ -104,6 +110,7 @@ func Load(options Options) (*Policy, error) {
 	}
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return strings.Compare(a.Name, b.Name) })
 	l.addBuiltIns(options)
+	l.finishNetwork(options.Agents)
 	if l.err != nil {
 		return nil, l.err
 	}

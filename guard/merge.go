@@ -70,6 +70,7 @@ func (l *loader) mergePaths(from source, doc document) {
 	l.Rules = append(l.Rules, deepenExceptions(l.Rules[first:])...)
 	l.add(from, Rule{Effect: ReadOnly}, from.governs, doc.readOnlyPaths)
 	l.mergeWriteRoots(from, doc)
+	l.mergeNetwork(from, doc.network)
 }
 
 // mergeProject adds what the user's file says of one project. If that is this workspace, it all
@@ -83,6 +84,7 @@ func (l *loader) mergeProject(from source, project project) {
 	dirs := l.projectDirs(from, key)
 	writeRoots := doc.writeRoots
 	doc.writeRoots, doc.writeRootsKey, from.isUsers = nil, nil, false
+	l.mergeProjectHosts(from, &doc.network)
 	if slices.Contains(dirs, l.Workspace) {
 		l.add(from, Rule{Effect: Grant}, from.governs, writeRoots)
 		l.merge(from, doc)

@@ -86,6 +86,8 @@ type Policy struct {
 	// Agents are the agents that the launch is prepared for.
 	Agents []Agent
 
+	Network Network
+
 	EnvDeny, EnvAllow []string
 	// Withheld are the variables of Options.Environ that carry a login or a guarded secret, by name.
 	Withheld []Variable
@@ -161,6 +163,9 @@ type Agent struct {
 	Native bool
 	// StandIn gives its own process a file holding the note in place of EACCES.
 	StandIn bool
+	// OfflineCommands is set if this launch switches off a sandbox of its own that keeps its commands
+	// off the network. It must start each command in a terminal session of its own, and no MCP server.
+	OfflineCommands bool
 
 	State   []string // writable when it is launched; one ending in "/" is created if missing
 	Control []string // never changeable from inside, whichever agent is launched

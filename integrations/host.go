@@ -18,6 +18,8 @@ type Host struct {
 	Aliases []string
 	// Title is the product's name.
 	Title string
+	// Network is where it connects to.
+	Network Network
 	// Packages are its npm or PyPI names, by which it is recognised behind npx or a symlink.
 	Packages []string
 	// Utilities are its subcommands that start no agent, such as "login".
@@ -101,6 +103,18 @@ type HookFile struct {
 	Owned bool
 	// Content is the file as it would be with nothing else in it, given the program to call.
 	Content func(ackit string) []byte
+}
+
+// Network says what "@agent" stands for, and where the user names local servers for the host.
+type Network struct {
+	// Hosts are those of its own service and login, as entries of "network.allow".
+	Hosts []string
+	// AnyProvider is set if it uses whichever provider has a key in the environment.
+	AnyProvider bool
+	// Variables and the user's own Settings files may hold the URL of a model or an MCP server.
+	Variables, Settings []string
+	// Providers, if set, returns further URLs of models, from the launch's arguments or a catalogue.
+	Providers func(*Launch) []string
 }
 
 // Format is the syntax of a [HookFile].

@@ -2,13 +2,19 @@ package launcher
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"syscall"
 
+	"ackit/guard"
 	"ackit/guard/fsutil"
+	"ackit/launcher/network"
 	"ackit/lifecycle/gateway"
 )
 
@@ -20,7 +26,7 @@ func (s *session) startGateway() (stop func(), err error) {
 	if !s.options.Gateway || len(s.hosts) == 0 {
 		return func() {}, nil
 	}
-	options := gateway.Options{Notify: s.lifecycle.Warn}
+	options := gateway.Options{Notify: s.lifecycle.Warn, Transport: s.gatewayTransport()}
 	var trace *os.File
 	if path := s.options.Config.Trace; path != "" {
 		// An earlier agent may have left a link at that name.
@@ -34,6 +40,7 @@ func (s *session) startGateway() (stop func(), err error) {
 		trace.Close()
 		return nil, err
 	}
+	s.router.Admit(g.Address())
 	routed := false
 	for _, host := range s.hosts {
 		host.Gateway = func(upstream string) (string, error) {
@@ -52,6 +59,24 @@ func (s *session) startGateway() (stop func(), err error) {
 			s.say(gatewaySummary(stats))
 		}
 	}, nil
+}
+
+// gatewayTransport holds the gateway to the hosts that the agent itself may reach.
+func (s *session) gatewayTransport() http.RoundTripper {
+	transport := gateway.NewTransport()
+	if !s.policy().Network.Restricts(true) {
+		return transport
+	}
+	dial := s.router.Dialer(guard.Caller{Agent: s.hosts[0].Host.Name, Exempt: true})
+	transport.Proxy = nil // dial uses it
+	transport.DialContext = func(ctx context.Context, kind, address string) (net.Conn, error) {
+		conn, err := dial(ctx, kind, address)
+		if refusal, ok := errors.AsType[*network.Refusal](err); ok {
+			s.record(refusal.Decision, "the gateway", false)
+		}
+		return conn, err
+	}
+	return transport
 }
 
 func gatewaySummary(stats gateway.Stats) string {

@@ -68,6 +68,9 @@ func addedRestriction(outer, inner *guard.Policy) string {
 	if slices.Index(gitOrder, inner.Git) > slices.Index(gitOrder, outer.Git) {
 		return fmt.Sprintf(`"git": %q`, inner.Git)
 	}
+	if added := outer.Network.Lacks(&inner.Network); added != "" {
+		return added
+	}
 	for _, rule := range inner.Rules {
 		if rule.Origin != guard.BuiltIn && rule.Effect.Restricts() && !enforces(outer, inner, rule) {
 			return fmt.Sprintf("the %s rule on %s (%s)", rule.Effect, inner.Display(rule.Pattern()), inner.Display(rule.Where()))

@@ -60,6 +60,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	s.announce()
 
 	// Start what serves the session from outside.
+	defer s.startNetwork()()
 	defer s.recordChanges()()
 	defer s.serveMasks()()
 	s.startLifecycle(config.Sources)
@@ -117,7 +118,7 @@ func hideFromCommand() error {
 // hold in all of them goes here.
 func (s *session) start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Session, error) {
 	command.Handlers, command.Record = s.handlers, s.recording.Dir()
-	return sandbox.Start(plan, command)
+	return s.router.Start(plan, command)
 }
 
 // startSandbox takes a nil tty if there is no terminal.

@@ -13,6 +13,7 @@ import (
 	"ackit/launcher/config"
 	"ackit/launcher/eventlog"
 	"ackit/launcher/hooks"
+	"ackit/launcher/network"
 	"ackit/launcher/sessiondir"
 	"ackit/launcher/task"
 	lifecycle "ackit/lifecycle/session"
@@ -37,6 +38,7 @@ type session struct {
 	recording *changes.Recording // nil if changes are not recorded
 	// handlers answer the call-outs of the session's sandboxes, in this order.
 	handlers []callout.Handler
+	router   *network.Router
 	sandbox  *sandbox.Session // nil until the command has started
 
 	hookMemory hooks.Memory

@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"ackit/guard"
+	"ackit/launcher/config"
 	"ackit/launcher/control"
 	"ackit/launcher/eventlog"
+	"ackit/launcher/network"
 	"ackit/launcher/task"
-	"ackit/sandbox"
 )
 
 // startTasks also restores the markers that a task of a killed launcher had deleted.
@@ -36,7 +37,14 @@ func (c TaskCaller) runAlone(ctx context.Context, query control.TaskQuery, progr
 	if err := hideFromCommand(); err != nil {
 		return result, err
 	}
-	return c.runner().Run(ctx, query, progress)
+	if c.Policy, err = config.WithRegistries(c.Policy); err != nil {
+		return result, err
+	}
+	runner := c.runner()
+	router := network.New(network.Options{Policy: runner.Policy, Environ: os.Environ()})
+	defer router.Close()
+	runner.Start = router.Start
+	return runner.Run(ctx, query, progress)
 }
 
 // RecoverMarkers does outside a session what startTasks does for a launch. It needs c.Policy.
@@ -52,7 +60,7 @@ func (c TaskCaller) runner() *task.Runner {
 	log := eventlog.For(os.Environ(), c.Policy.Workspace)
 	return &task.Runner{
 		Policy: func() *guard.Policy { return c.Policy }, Mode: c.Mode, Environ: c.Policy.FilterEnv(os.Environ()),
-		Start: sandbox.Start, Warn: c.Warn,
-		Log: func(text string) { log.Add(eventlog.NoticeEntry(text)) },
+		Warn: c.Warn,
+		Log:  func(text string) { log.Add(eventlog.NoticeEntry(text)) },
 	}
 }

@@ -17,6 +17,7 @@ import (
 const (
 	abiRefer       = 2
 	abiTruncate    = 3
+	abiTCP         = 4
 	abiScopes      = 6
 	abiUnixSockets = 9
 )
@@ -108,6 +109,9 @@ func (p *Plan) innerDomain() (*os.File, error) {
 		return nil, nil
 	}
 	config := landlock.Config{HandledAccessFS: known(handled|ll.AccessFSResolveUnix, abi)}
+	if p.Mode == Full && abi >= abiTCP {
+		config.HandledAccessNet = ll.AccessNetConnectTCP // the supervisor makes every connection
+	}
 	if abi >= abiScopes {
 		config.Scoped = scopes
 	}

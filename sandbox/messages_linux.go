@@ -29,6 +29,9 @@ type request struct {
 
 	Policy    *guard.Policy // acknowledged
 	NewHelper bool          // with Policy: a socket waits at helpersFD
+
+	Refusal *guard.Decision // explained to the process with that PID, and acknowledged
+	PID     int
 }
 
 // A report comes from the supervisor, with one field set. The first is Started or a failure.

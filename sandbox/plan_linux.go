@@ -54,9 +54,28 @@ func planFor(policy *guard.Policy, mode Mode, support Support) (*Plan, error) {
 	default:
 		plan.Mode = Full
 	}
+	if err := plan.checkNetwork(); err != nil {
+		return nil, err
+	}
 	plan.Limits = plan.limits()
 	plan.siblings = sync.OnceValue(func() *siblingGrants { return grantSiblings(policy, plan.abi()) })
 	return plan, nil
+}
+
+// checkNetwork refuses the network rules that Landlock, which knows only ports, can't keep.
+func (p *Plan) checkNetwork() error {
+	network, because := &p.Policy.Network, ""
+	if p.Fallback != "" {
+		because = ", the only one here (" + p.Fallback + "),"
+	}
+	switch {
+	case p.Mode != Landlock:
+	case network.Restricts(true) || network.ListensOnLoopback(true):
+		return fmt.Errorf(`mode landlock%s can't restrict the network; use mode full or seccomp, or leave out "network.allow", "deny" and "listen" and their flags`, because)
+	case network.Restricts(false):
+		return fmt.Errorf("mode landlock%s can't keep the agent's commands off the network, as its own sandbox would; use mode full or seccomp, or open the network with --allow-host '*'", because)
+	}
+	return nil
 }
 
 // Frozen lists the writable directories in which Landlock mode lets no entry be created, replaced
@@ -88,6 +107,7 @@ func (p *Plan) limits() (limits []string) {
 		{alone, "So are /tmp and /var/tmp, which hold other sessions' files. Programs must use $TMPDIR."},
 		{alone, "A file that appears after launch, and that only a pattern or a new marker protects, is not protected."},
 		{alone, "Masked files can't be read at all, so a tool whose settings file holds a login goes without its settings."},
+		{alone, "Every server on this machine can be reached over TCP, also your own and SSH, which act outside the sandbox."},
 		{alone, "Your other terminals can be opened."},
 		{alone, "Refusals are not explained or logged, and the names in a guarded directory can be listed."},
 		{alone, "Modes, owners, times and extended attributes can be changed outside the write roots."},
@@ -97,8 +117,12 @@ func (p *Plan) limits() (limits []string) {
 		{alone && abi < abiUnixSockets, "Unix sockets served from outside can be reached (that needs Landlock ABI 9)."},
 		{abi < abiScopes, "The command can signal your other processes (that needs Landlock ABI 6)."},
 		{supervised && abi < abiUnixSockets, "Datagrams can be sent to Unix sockets outside (that needs Landlock ABI 9)."},
-		{supervised && abi < abiUnixSockets && !p.Support.BorrowsDescriptors, "Without pidfd_getfd, refusing outside sockets is best effort: a deliberate race can get past it."},
-		{supervised && !p.Support.BorrowsDescriptors, "Without pidfd_getfd, the check on where a socket is created is best effort."},
+		{abi >= abiTCP && supervised && abi < abiUnixSockets && !p.Support.BorrowsDescriptors, "Without pidfd_getfd, refusing outside Unix sockets is best effort: a deliberate race can get past it."},
+		{abi >= abiTCP && supervised && !p.Support.BorrowsDescriptors, "Without pidfd_getfd, the check on where a Unix socket is created is best effort."},
+		{
+			supervised && !p.Support.BorrowsDescriptors && p.Policy.Network.Listen == guard.ListenLoopback && !p.Policy.Network.Restricts(true),
+			"Without pidfd_getfd or an allow-list, keeping servers on loopback is best effort.",
+		},
 		{supervised && !p.Support.KillableWait, "Without WAIT_KILLABLE_RECV (Linux 5.19), a signal can, rarely, make a finished call report EEXIST or ENOENT."},
 	} {
 		if limit.applies {

@@ -29,6 +29,9 @@ func (s *Session) SetPolicy(policy *guard.Policy) error {
 	if policy.Session != s.Policy().Session {
 		return errors.New("the policy was loaded for another session")
 	}
+	if err := checkNetworkChange(&s.Policy().Network, &policy.Network); err != nil {
+		return err
+	}
 	select {
 	case <-s.ended:
 		return ErrEnded
@@ -45,5 +48,16 @@ func (s *Session) SetPolicy(policy *guard.Policy) error {
 		s.helperPaths = helperPaths
 	}
 	s.policy.Store(policy)
+	return nil
+}
+
+// checkNetworkChange refuses the restrictions that are put on a socket when it is made, since they
+// would not hold for those that the session has already.
+func checkNetworkChange(old, next *guard.Network) error {
+	for _, exempt := range []bool{false, true} {
+		if next.Restricts(exempt) && !old.Restricts(exempt) || next.ListensOnLoopback(exempt) && !old.ListensOnLoopback(exempt) {
+			return errors.New("an open network can't be restricted while the session runs; start it again")
+		}
+	}
 	return nil
 }

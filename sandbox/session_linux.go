@@ -85,6 +85,13 @@ func (s *Session) Resume() { s.SignalGroup(syscall.SIGCONT) }
 // Kill ends every process of the session. Wait then reports SIGKILL.
 func (s *Session) Kill() { s.Signal(syscall.SIGKILL) }
 
+// explain returns once the process has been told.
+func (s *Session) explain(pid int, refusal guard.Decision) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	_ = s.sendAndWait(request{Refusal: &refusal, PID: pid}) // an ended session needs no word
+}
+
 // RefreshWatches asks the handlers for their watches again. A handler that calls it before it
 // answers has the new watches in force when its caller goes on.
 func (s *Session) RefreshWatches() {

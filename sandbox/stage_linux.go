@@ -80,8 +80,8 @@ func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor,
 	config := supervisor.Config{
 		Terminal:     terminalFD,
 		KillableWait: l.Support.KillableWait, BorrowsDescriptors: l.Support.BorrowsDescriptors,
-		KernelGuardsSockets: abi >= abiUnixSockets,
-		Report:              out.deny,
+		KernelGuardsSockets: abi >= abiUnixSockets, KernelGuardsTCP: abi >= abiTCP,
+		Report: out.deny,
 	}
 	if l.Callouts {
 		var err error
@@ -186,6 +186,9 @@ func serveRequests(requests *gob.Decoder, server *supervisor.Supervisor, command
 				_ = server.ReplaceHelper(helpersFD) // without it, the wall refuses
 			}
 			server.SetPolicy(r.Policy)
+			out.send(report{Acknowledged: true})
+		case r.Refusal != nil:
+			server.Explain(r.PID, *r.Refusal)
 			out.send(report{Acknowledged: true})
 		case r.Group:
 			// A shell with job control moves itself to a group of its own making.

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"ackit/guard"
 	"ackit/sandbox/callout"
 	"ackit/sandbox/internal/supervisor"
 	"ackit/sandbox/internal/wire"
@@ -123,10 +125,12 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 	}
 	defer unix.Close(pair[1])
 	socket := os.NewFile(uintptr(pair[0]), "supervisor")
+	var started atomic.Pointer[Session] // before the first call-out
+	explain := func(pid int, decision guard.Decision) { started.Load().explain(pid, decision) }
 	var callouts *wire.Server
 	var calloutPeer *os.File
 	if len(command.Handlers) > 0 && plan.Mode.supervised() {
-		if callouts, calloutPeer, err = wire.Serve(command.Handlers); err != nil {
+		if callouts, calloutPeer, err = wire.Serve(command.Handlers, explain); err != nil {
 			socket.Close()
 			return nil, err
 		}
@@ -163,5 +167,6 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 	}
 	session := newSession(plan, pid, socket)
 	session.callouts, session.helperSocket, session.wallPaths = callouts, helperSocket, walled
+	started.Store(session)
 	return session, nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -12,6 +14,8 @@ import (
 
 	"ackit/guard"
 	"ackit/internal/hint"
+	"ackit/launcher/config"
+	"ackit/launcher/network"
 )
 
 // A checkResult is one element of `ackit check --json`.
@@ -25,40 +29,52 @@ type checkResult struct {
 
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "check read|write PATH...",
+		Use:     "check read|write PATH... | host NAME[:PORT]...",
 		GroupID: groupInspect,
-		Short:   "Say whether a path may be read or written, and why",
-		Long: `Give the verdict on each path, the rule and the file behind it, and the narrowest
+		Short:   "Say whether a path may be read or written, or a host reached, and why",
+		Long: `Give the verdict on each path or host, the rule and the file behind it, and the narrowest
 change that would allow it. The paths need not exist. Inside a session, and without
 policy flags, the answer is that session's.
 
 Exits 0 if all are allowed or masked, 1 if any is denied, and 2 on an error.`,
 		Example: `  ackit check read .env generated/library/api.go
-  ackit check write --agent claude ~/.claude.json`,
+  ackit check write --agent claude ~/.claude.json
+  ackit check host github.com:22 localhost:3000`,
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 			if len(args) == 0 {
-				return []string{"read", "write"}, cobra.ShellCompDirectiveNoFileComp
+				return []string{"read", "write", "host"}, cobra.ShellCompDirectiveNoFileComp
 			}
 			return nil, cobra.ShellCompDirectiveDefault
 		},
 	}
 	flags, asJSON := addPolicyFlags(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) < 2 || args[0] != string(guard.Read) && args[0] != string(guard.Write) {
-			return hint.Add(errors.New("check needs `read` or `write`, and then a path"), "for example: ackit check read .env")
+		if len(args) < 2 || !slices.Contains([]string{"read", "write", "host"}, args[0]) {
+			return hint.Add(errors.New("check needs `read` or `write`, and then a path, or `host` and a host"), "for example: ackit check read .env")
 		}
 		policy, err := flags.InForce(cmd.Context())
 		if err != nil {
 			return err
 		}
+		decide := func(path string) (guard.Decision, error) {
+			path, err := absolutePath(path)
+			if err != nil {
+				return guard.Decision{}, err
+			}
+			return policy.Check(guard.Op(args[0]), path), nil
+		}
+		if args[0] == "host" {
+			if decide, err = hostChecker(policy); err != nil {
+				return err
+			}
+		}
 		var results []checkResult
 		var status exitStatus
 		for _, arg := range args[1:] {
-			path, err := absolutePath(arg)
+			decision, err := decide(arg)
 			if err != nil {
 				return err
 			}
-			decision := policy.Check(guard.Op(args[0]), path)
 			result := checkResult{Decision: decision, Reason: policy.Reason(decision)}
 			if decision.Masked() {
 				result.tryMasking(policy)
@@ -79,6 +95,21 @@ Exits 0 if all are allowed or masked, 1 if any is denied, and 2 on an error.`,
 		return status
 	}
 	return cmd
+}
+
+func hostChecker(policy *guard.Policy) (func(host string) (guard.Decision, error), error) {
+	const httpsPort = 443
+	policy, err := config.WithRegistries(policy)
+	return func(host string) (guard.Decision, error) {
+		to, err := guard.EndpointOf(host)
+		if !strings.Contains(host, "://") {
+			to, err = guard.ParseEndpoint(host, httpsPort)
+		}
+		if err != nil {
+			return guard.Decision{}, fmt.Errorf("%.200q %w", host, err)
+		}
+		return network.Check(policy, os.Environ(), to)
+	}, err
 }
 
 // tryMasking allows a masked file, unless it is there and has no masked copy.
@@ -143,6 +174,10 @@ func fixFlag(fix guard.Fix) string {
 
 // fixEdit spells a fix as a change to a policy file, if there is one.
 func fixEdit(policy *guard.Policy, fix guard.Fix) string {
+	entry := strconv.Quote(fix.Entry)
+	if fix.Key == guard.LocalPortsKey {
+		entry = fix.Entry // a number
+	}
 	switch {
 	case fix.Key == "":
 		return ""
@@ -151,7 +186,7 @@ func fixEdit(policy *guard.Policy, fix guard.Fix) string {
 	case fix.Remove:
 		return fmt.Sprintf("remove %q from %q in %s", fix.Entry, fix.Key, policy.Display(fix.File))
 	case fix.File == "":
-		return fmt.Sprintf(`add %q to %q under "projects" > %q in %s`, fix.Entry, fix.Key, policy.Workspace, policy.Display(guard.UserFile(os.Environ())))
+		return fmt.Sprintf(`add %s to %q under "projects" > %q in %s`, entry, fix.Key, policy.Workspace, policy.Display(guard.UserFile(os.Environ())))
 	}
 	return fmt.Sprintf("add %q to %q in %s", fix.Entry, fix.Key, policy.Display(fix.File))
 }

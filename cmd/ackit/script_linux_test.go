@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"ackit/internal/asuser"
+	"ackit/internal/mocknet"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -53,7 +54,10 @@ const (
 // ackitBinary is the path of the binary under test.
 var ackitBinary = os.Getenv(binaryVariable)
 
-func TestMain(m *testing.M) { testscript.Main(withBinary{m}, scriptPrograms) }
+func TestMain(m *testing.M) {
+	mocknet.RunStage()
+	testscript.Main(withBinary{m}, scriptPrograms)
+}
 
 type withBinary struct{ *testing.M }
 

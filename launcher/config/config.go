@@ -51,6 +51,12 @@ func (o Options) Build() (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	policy = withNetwork(policy, launches)
+	if o.Session != "" {
+		if policy, err = WithRegistries(policy); err != nil {
+			return nil, err
+		}
+	}
 	sources := session.ReadSources(policy, hosts.InstructionFiles())
 	if len(sources.Declaring) > 0 {
 		policy = policy.WithControlFiles("it declares context blocks", sources.Declaring...)

@@ -41,11 +41,19 @@ func Suggestions(policy *guard.Policy, entries []Entry) []guard.Fix {
 			continue
 		}
 		seen[denial.Fix] = true
-		fromFlag := strings.HasPrefix(denial.Rule.Source, "--")
-		if fromFlag || !policy.Check(denial.Op, denial.Path).Allowed {
+		if isStillRefused(policy, denial) {
 			fixes = append(fixes, denial.Fix)
 		}
 	}
 	slices.SortStableFunc(fixes, func(a, b guard.Fix) int { return strings.Compare(a.File+a.Key, b.File+b.Key) })
 	return fixes
+}
+
+func isStillRefused(policy *guard.Policy, denial *Denial) bool {
+	fromLaunch := strings.HasPrefix(denial.Rule.Source, "--") // and so not in this policy
+	if denial.Op != guard.Reach {
+		return fromLaunch || !policy.Check(denial.Op, denial.Path).Allowed
+	}
+	fromLaunch = fromLaunch || denial.Rule.Effect == guard.HostLimit && denial.Rule.Origin == guard.BuiltIn
+	return fromLaunch && len(policy.Network.Allowed()) == 0 || policy.Network.StillRefuses(denial.Path, denial.Rule, denial.Fix)
 }

@@ -28,6 +28,7 @@ type Kind string
 const (
 	Denied    Kind = "denied"    // see Entry.Denial
 	Lifecycle Kind = "lifecycle" // see Entry.Lifecycle
+	Reached   Kind = "reached"   // see Entry.Host
 	Notice    Kind = "notice"    // anything else that the user should be able to look up
 )
 
@@ -41,6 +42,13 @@ type Entry struct {
 	Message   string           `json:"message"`
 	Denial    *Denial          `json:"denial,omitempty"`
 	Lifecycle *lifecycle.Event `json:"lifecycle,omitempty"`
+	// Host is one that the session reached while its network was restricted, with the port.
+	Host string `json:"host,omitempty"`
+}
+
+// ReachedEntry records the first connection to a host.
+func ReachedEntry(host guard.Endpoint) Entry {
+	return Entry{Kind: Reached, Message: host.String(), Host: host.String()}
 }
 
 // A Denial is one refused access.

@@ -15,6 +15,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -51,6 +52,7 @@ type Stats struct {
 // A Gateway serves one launch.
 type Gateway struct {
 	options Options
+	address netip.AddrPort
 	origin  string
 	server  *http.Server
 
@@ -86,11 +88,14 @@ func Start(options Options) (*Gateway, error) {
 	if options.Transport == nil {
 		options.Transport = NewTransport()
 	}
-	g := &Gateway{options: options, origin: "http://" + listener.Addr().String(), routes: map[string]*route{}, notified: map[string]bool{}}
+	g := &Gateway{options: options, address: netip.MustParseAddrPort(listener.Addr().String()), origin: "http://" + listener.Addr().String(), routes: map[string]*route{}, notified: map[string]bool{}}
 	g.server = &http.Server{Handler: http.HandlerFunc(g.serve), ReadHeaderTimeout: time.Minute, ErrorLog: silent}
 	go func() { _ = g.server.Serve(listener) }() // it ends with Close
 	return g, nil
 }
+
+// Address is where the gateway listens.
+func (g *Gateway) Address() netip.AddrPort { return g.address }
 
 // CheckUpstream says why [Gateway.Route] would refuse a base URL. That may hold a key, so it is not quoted.
 func CheckUpstream(upstream string) error {

@@ -6,6 +6,7 @@
 package callout
 
 import (
+	"net/netip"
 	"os"
 	"syscall"
 
@@ -39,6 +40,9 @@ const (
 	Chmod
 	SetTimes
 	SetAttributes // the owner or an extended attribute
+	// Connect is a TCP connection that the supervisor can't allow by itself: one to a local server that
+	// the sandbox did not start, or any while the network is restricted. With no handler, it is refused.
+	Connect
 
 	// Changes is every call that can change a file or a directory.
 	Changes = Write | Create | Mknod | Mkdir | Symlink | Link | Unlink | Rename | Truncate | Chmod | SetTimes | SetAttributes
@@ -54,14 +58,22 @@ type Call struct {
 	// Decision is the policy's verdict on the whole call.
 	Decision guard.Decision
 
-	Flags  int    // of open, unlinkat or renameat2
-	Mode   uint32 // of Create and Mkdir, less the caller's umask, and of Chmod
-	Target string // of Symlink
+	Flags      int        // of open, unlinkat or renameat2
+	Mode       uint32     // of Create and Mkdir, less the caller's umask, and of Chmod
+	Target     string     // of Symlink
+	Connection Connection // of Connect
 
 	PID     int
 	Program string // the process's own name for itself, which proves nothing
-	Agent   string // set if the caller is that agent's own process, and is changing a watched file
+	Agent   string // set if the caller is that agent's own process, and is changing a watched file or connecting
+	Exempt  bool   // see guard.Caller
+
+	// Explain reports a refusal to the caller and the log, even after the call has been answered.
+	Explain func(guard.Decision)
 }
+
+// A Connection is where a Connect goes. After [Redirect], the call is sent once more with From set.
+type Connection struct{ From, To netip.AddrPort }
 
 // An Entry is a resolved name. Its files are O_PATH descriptors, which are closed once the call is
 // answered. Act through them: the session goes on running, and can move what Path names.
@@ -81,6 +93,7 @@ const (
 	Refuse                  // fail with Errno
 	Serve                   // an open returns File
 	Done                    // any other call reports success, and the supervisor does nothing
+	Redirect                // a Connect goes to Via
 )
 
 // An Answer is a handler's reply. Its zero value lets the call continue.
@@ -89,6 +102,9 @@ type Answer struct {
 	Errno   syscall.Errno // EACCES if zero
 	// File is handed over as it is, with its offset and access mode, and is then closed here.
 	File *os.File
+	Via  netip.AddrPort // on loopback
+	// Decision, if it is set, is the reason for refusing a Connect. It is explained and logged.
+	Decision guard.Decision
 	// Note is printable text for the caller's standard error, without the leading "ackit: ". A process
 	// gets each note once. If the call is refused, here or by the policy, the note is logged too.
 	Note string

@@ -28,10 +28,11 @@ type call struct {
 	cleared  []*question // what it has let continue
 	relieved bool        // its worker was replaced while it waited
 
-	changed bool         // it has been allowed to change something
-	opened  *opened      // its result, if that is a descriptor
-	result  int64        // the number of that descriptor, once the caller has it
-	finish  func() error // set by a call that would block; it runs on a thread of its own
+	answered bool         // it only explains a refusal; see Explain
+	changed  bool         // it has been allowed to change something
+	opened   *opened      // its result, if that is a descriptor
+	result   int64        // the number of that descriptor, once the caller has it
+	finish   func() error // set by a call that would block; it runs on a thread of its own
 }
 
 // An opened file is on its way to the caller.

@@ -165,7 +165,7 @@ func (c *call) ask(q *question) (callout.Answer, error) {
 	if err != nil {
 		return callout.Answer{}, err
 	}
-	q.PID, q.Program = info.Process, info.Name
+	q.PID, q.Program, q.Exempt = info.Process, info.Name, c.isExempt()
 	if q.Op&(callout.Create|callout.Mkdir) != 0 {
 		q.Mode &^= uint32(info.Umask)
 	}

@@ -58,6 +58,18 @@ func calls() []row {
 		// Sockets.
 		trap(unix.SYS_BIND, (*call).bind),
 		trap(unix.SYS_CONNECT, (*call).connect),
+		// These make a TCP connection without connect, or send it elsewhere. Programs fall back to plain TCP.
+		refuse(unix.SYS_SENDTO, unix.EOPNOTSUPP, has(3, unix.MSG_FASTOPEN)),
+		refuse(unix.SYS_SENDMSG, unix.EOPNOTSUPP, has(2, unix.MSG_FASTOPEN)),
+		refuse(unix.SYS_SENDMMSG, unix.EOPNOTSUPP, has(3, unix.MSG_FASTOPEN)),
+		refuse(unix.SYS_SETSOCKOPT, unix.EOPNOTSUPP, equals(1, unix.SOL_TCP), equals(2, unix.TCP_FASTOPEN_CONNECT)),
+		refuse(unix.SYS_SETSOCKOPT, unix.EPERM, equals(1, unix.SOL_IP), equals(2, unix.IP_OPTIONS), differs(4, 0)),
+		refuse(unix.SYS_SETSOCKOPT, unix.EPERM, equals(1, unix.SOL_IPV6), equals(2, unix.IPV6_RTHDR)),
+		refuse(unix.SYS_SETSOCKOPT, unix.EPERM, equals(1, unix.SOL_IPV6), equals(2, unix.IPV6_2292PKTOPTIONS)),
+		refuse(unix.SYS_SOCKET, unix.EPROTONOSUPPORT, equals(2, unix.IPPROTO_MPTCP)),
+		refuse(unix.SYS_SOCKET, unix.EPROTONOSUPPORT, equals(2, unix.IPPROTO_SMC)),
+		refuse(unix.SYS_SOCKET, unix.EAFNOSUPPORT, equals(0, unix.AF_SMC)),
+		refuse(unix.SYS_SOCKETPAIR, unix.EOPNOTSUPP, differs(0, unix.AF_UNIX)),
 
 		// Other processes. The target is in a register, so the kernel may go on with the call.
 		trap(unix.SYS_PTRACE, func(c *call) error { return c.inspect(c.int(1)) }, equals(0, unix.PTRACE_ATTACH)),

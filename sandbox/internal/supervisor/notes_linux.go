@@ -52,7 +52,11 @@ func (c *call) report(denial Denial) {
 	denial.PID, denial.Program, denial.ByAgent = info.Process, info.Name, c.agent() != nil
 	// Git needs no word about a directory, and Python carries on without its caches.
 	needless := denial.Directory && denial.Program == "git" || decision.Op == guard.Write && strings.Contains(decision.Path, "/__pycache__")
-	if !needless && c.notes.first(told{info.Process, proc.StartTime(info.Process), decision.Op, decision.Rule}) {
+	key := told{info.Process, proc.StartTime(info.Process), decision.Op, decision.Rule}
+	if decision.Op == guard.Reach {
+		key.rule.Path = decision.Path // each host has a fix of its own
+	}
+	if !needless && c.notes.first(key) {
 		denial.Note = c.note(decision, denial.Program)
 		// An agent's own standard error leads to the user, not to the model.
 		denial.Delivered = denial.Delivered || !denial.ByAgent && c.deliver(denial.Note+"\n")
@@ -99,7 +103,7 @@ func (c *call) deliver(note string) bool {
 		return false
 	}
 	held, err := proc.Descriptor(int(c.thread), "2")
-	if err != nil || held.Flags&unix.O_ACCMODE == unix.O_RDONLY || !c.listener.waiting(c.id) {
+	if err != nil || held.Flags&unix.O_ACCMODE == unix.O_RDONLY || !c.answered && !c.listener.waiting(c.id) {
 		return false
 	}
 	var stream int

@@ -98,6 +98,9 @@ func (c *call) mayInspect(id int) bool {
 	if c.isSelf(id) {
 		return true
 	}
+	if c.Policy.Network.HasExemptions() && c.family().ServesAgent(id) && !c.isExempt() {
+		return false // it has the network
+	}
 	info, err := c.status()
 	return err == nil && (proc.Descends(id, info.Process) || c.family().IsOrdinary(id))
 }

@@ -42,6 +42,9 @@ func explained(r row) row {
 func equals(argument int, value uint32) condition {
 	return condition{argument, ^uint32(0), value, false}
 }
+func differs(argument int, value uint32) condition {
+	return condition{argument, ^uint32(0), value, true}
+}
 func lacks(argument int, bits uint32) condition { return condition{argument, bits, 0, false} }
 func has(argument int, bits uint32) condition   { return condition{argument, bits, 0, true} }
 

@@ -22,10 +22,11 @@ type sockets struct {
 	abstract map[uint64]string // by inode, the exact name: the kernel's table shows a NUL as "@"
 	// presumed are names that the kernel was left to bind, where pidfd_getfd is missing.
 	presumed map[string]bool
+	ports    map[uint64]bool // the TCP sockets that it has bound, by inode
 }
 
 func newSockets() sockets {
-	return sockets{files: map[identity]bool{}, abstract: map[uint64]string{}, presumed: map[string]bool{}}
+	return sockets{files: map[identity]bool{}, abstract: map[uint64]string{}, presumed: map[string]bool{}, ports: map[uint64]bool{}}
 }
 
 func (s *sockets) setFile(f *file, served bool) {
@@ -66,6 +67,23 @@ func (s *sockets) settle(path string) {
 			s.files[identify(f)] = true
 		}
 	}
+}
+
+// addPort spares the launcher the question of whose server this is. It may forget.
+func (s *sockets) addPort(socket int) {
+	const remembered = 4096
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if len(s.ports) == remembered {
+		clear(s.ports)
+	}
+	s.ports[inodeOf(socket)] = true
+}
+
+func (s *sockets) servesPort(inode uint64) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.ports[inode]
 }
 
 // addAbstract records a socket that was just bound, if it is a Unix one. With no name, the kernel chose one.

@@ -31,7 +31,14 @@ func unixAddress(path string) address {
 	return append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), path...)
 }
 
-func (a address) isUnix() bool { return len(a) >= 2 && binary.NativeEndian.Uint16(a) == unix.AF_UNIX }
+func (a address) family() uint16 {
+	if len(a) < 2 {
+		return unix.AF_UNSPEC
+	}
+	return binary.NativeEndian.Uint16(a)
+}
+
+func (a address) isUnix() bool { return a.family() == unix.AF_UNIX }
 
 // unixName returns the path in a Unix address, or its abstract name. Any other address has neither.
 func (a address) unixName() (path, abstract string) {
@@ -73,30 +80,30 @@ func (c *call) bind() error {
 		return unix.EINVAL // it would forge a line of /proc/net/unix
 	case path != "":
 		return c.bindPath(a, path)
-	case !c.BorrowsDescriptors:
-		c.sockets.presume(abstract)
-		return errProceed // best effort: the address could become a path
+	}
+	socket, err := c.callersSocket()
+	if errors.Is(err, errNoCopy) {
+		if err = c.withoutCopy(unix.EINVAL); errors.Is(err, errProceed) {
+			c.sockets.presume(abstract) // best effort: the address could become a path
+		}
+	}
+	if err != nil {
+		return err
 	}
 	if a.isUnix() {
 		c.names.Lock()
 		defer c.names.Unlock()
 	}
-	socket, err := c.borrowSocket()
-	if err == nil {
+	err = a.use(unix.SYS_BIND, socket)
+	if errors.Is(err, unix.EADDRINUSE) && c.sweepCopies() {
 		err = a.use(unix.SYS_BIND, socket)
 	}
-	if err == nil {
+	if err == nil && a.isUnix() {
 		c.sockets.addAbstract(socket, abstract)
+	} else if err == nil {
+		c.sockets.addPort(socket)
 	}
 	return err
-}
-
-func (c *call) borrowSocket() (int, error) {
-	socket, err := c.borrow(c.int(0))
-	if err != nil {
-		return -1, err
-	}
-	return socket, c.commit()
 }
 
 // bindPath holds names alone. bind takes no directory descriptor, and its socket reports the path
@@ -124,18 +131,20 @@ func (c *call) bindPath(a address, path string) error {
 		return err
 	}
 	_ = c.Record.BeforeCreate(e.place())
-	if !c.BorrowsDescriptors {
-		c.sockets.presume(e.request(guard.File).Path)
-		return errProceed // best effort: the path could change
+	socket, err := c.callersSocket()
+	if errors.Is(err, errNoCopy) {
+		if err = c.withoutCopy(unix.EINVAL); errors.Is(err, errProceed) {
+			c.sockets.presume(e.request(guard.File).Path) // best effort: the path could change
+		}
+	}
+	if err != nil {
+		return err
 	}
 
 	if e.dir.viaProc { // where that leads can change without a trapped call
 		start, a = e.dir.fd, unixAddress(e.given)
 	}
-	socket, err := c.borrowSocket()
-	if err == nil {
-		err = c.act(wire.Change{Kind: wire.Bind, From: socket, Dir: start, Name: string(a)})
-	}
+	err = c.act(wire.Change{Kind: wire.Bind, From: socket, Dir: start, Name: string(a)})
 	if created, missing := e.occupant(); err == nil && missing == nil {
 		c.sockets.setFile(created, true)
 	}
@@ -147,9 +156,10 @@ func (c *call) connect() error {
 	if err != nil {
 		return err
 	}
-	if a.isUnix() {
-		defer c.share()() // so that a socket which was just bound has been recorded
+	if !a.isUnix() {
+		return c.connectCaller(a)
 	}
+	defer c.share()() // so that a socket which was just bound has been recorded
 	decision := guard.Decision{Allowed: true}
 	switch path, abstract := a.unixName(); {
 	case abstract != "":
@@ -179,22 +189,43 @@ func (c *call) connect() error {
 	switch {
 	case !decision.Allowed:
 		return c.refuse(decision)
-	case kernelDecides || !c.BorrowsDescriptors:
-		return errProceed // best effort in the second case: the address could change
+	case kernelDecides:
+		return errProceed
 	}
-	socket, err := c.borrowSocket()
+	return c.connectCaller(a)
+}
+
+// connectCaller connects the caller's socket. A Unix address must have been judged already.
+func (c *call) connectCaller(a address) error {
+	socket, err := c.callersSocket()
+	if errors.Is(err, errNoCopy) {
+		return c.withoutCopy(unix.EISCONN)
+	}
 	if err != nil {
 		return err
 	}
-	return c.connectSocket(socket, a)
+	if to, ok := a.internet(); ok && isTCP(socket) {
+		return c.connectTCP(socket, a, to)
+	}
+	return c.connectSocket(socket, a, nil)
 }
 
-// connectSocket waits as connect(2) would, but in steps that can be abandoned.
-func (c *call) connectSocket(socket int, a address) error {
+// connectSocket waits as connect(2) would, but in steps that can be abandoned. begun, if it is set,
+// is called once a new TCP connection has its port.
+func (c *call) connectSocket(socket int, a address, begun func()) error {
+	connect := func() error {
+		isNew := begun != nil && tcpState(socket) == unix.BPF_TCP_CLOSE
+		err := a.use(unix.SYS_CONNECT, socket)
+		if isNew && (err == nil || errors.Is(err, unix.EINPROGRESS)) {
+			begun()
+		}
+		c.copies.afterConnect(socket)
+		return err
+	}
 	flags, err := unix.FcntlInt(uintptr(socket), unix.F_GETFL, 0)
 	if err != nil || flags&unix.O_NONBLOCK != 0 {
 		// Should the caller make it block meanwhile, it holds up only its own session.
-		return cmp.Or(err, a.use(unix.SYS_CONNECT, socket))
+		return cmp.Or(err, connect())
 	}
 	timeout, err := unix.GetsockoptTimeval(socket, unix.SOL_SOCKET, unix.SO_SNDTIMEO)
 	if err != nil {
@@ -204,7 +235,7 @@ func (c *call) connectSocket(socket int, a address) error {
 	return c.block(func(patience int) error {
 		await(waitOn, unix.POLLOUT, patience)
 		_ = unix.SetNonblock(socket, true)
-		err := a.use(unix.SYS_CONNECT, socket)
+		err := connect()
 		_ = unix.SetNonblock(socket, false)
 		switch {
 		case errors.Is(err, unix.EINPROGRESS) || errors.Is(err, unix.EALREADY):

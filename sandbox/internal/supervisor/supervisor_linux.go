@@ -21,6 +21,8 @@ type Config struct {
 	KillableWait, BorrowsDescriptors bool
 	// KernelGuardsSockets is set if Landlock itself refuses the sockets that are served from outside.
 	KernelGuardsSockets bool
+	// KernelGuardsTCP is set if Landlock refuses every TCP connection that the supervisor does not make.
+	KernelGuardsTCP bool
 
 	// Callouts leads to the launcher's handlers. It is nil if there are none.
 	Callouts *wire.Client
@@ -60,13 +62,14 @@ type Supervisor struct {
 	fifos     fifoWaits
 	terminals terminals
 	sockets   sockets
+	copies    socketCopies
 	notes     notes
 	lost      lostReplies
 }
 
 // New prepares a supervisor, in the process that will be one.
 func New(policy *guard.Policy, config Config) (*Supervisor, error) {
-	rows := calls()
+	rows := append(calls(), networkCalls(&policy.Network, config)...)
 	if !config.KillableWait { // then a file that was written can linger too
 		rows = append(rows, trap(unix.SYS_EXECVE, (*call).awaitLingering), trap(unix.SYS_EXECVEAT, (*call).awaitLingering))
 	}

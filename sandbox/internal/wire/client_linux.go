@@ -49,6 +49,7 @@ func (c *Client) Ask(handlers []int, call *callout.Call, pins Pins) <-chan callo
 	q := question{
 		Handlers: handlers, Op: call.Op, Path: call.Path, From: call.From.Path, Aliases: call.Aliases, FromAliases: call.From.Aliases,
 		Decision: call.Decision, Flags: call.Flags, Mode: call.Mode, Target: call.Target, PID: call.PID, Program: call.Program, Agent: call.Agent,
+		Exempt: call.Exempt, Connection: call.Connection,
 	}
 	var fds []int
 	for i, fd := range pins {
@@ -97,7 +98,7 @@ func (c *Client) receive() {
 			c.watches.Store(&r.Watches)
 			continue
 		}
-		answer := callout.Answer{Verdict: r.Verdict, Errno: r.Errno, Note: r.Note}
+		answer := callout.Answer{Verdict: r.Verdict, Errno: r.Errno, Note: r.Note, Via: r.Via, Decision: r.Decision}
 		if len(fds) > 0 {
 			answer.File = os.NewFile(uintptr(fds[0]), "served")
 		}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"net/netip"
 	"syscall"
 
 	"ackit/guard"
@@ -25,14 +26,18 @@ type question struct {
 	Target               string
 	PID                  int
 	Program, Agent       string
+	Exempt               bool
+	Connection           callout.Connection
 }
 
 // A reply answers the question with its ID. With no ID, it gives each handler's watches.
 type reply struct {
-	ID      uint64
-	Verdict callout.Verdict
-	Errno   syscall.Errno
-	Note    string
+	ID       uint64
+	Verdict  callout.Verdict
+	Errno    syscall.Errno
+	Note     string
+	Via      netip.AddrPort
+	Decision guard.Decision
 
 	Watches [][]callout.Watch
 }

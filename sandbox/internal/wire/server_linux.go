@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ackit/guard"
 	"ackit/sandbox/callout"
 )
 
@@ -13,16 +14,17 @@ import (
 type Server struct {
 	conn       *conn
 	handlers   []callout.Handler
+	explain    func(pid int, decision guard.Decision)
 	refreshing sync.Mutex
 }
 
 // Serve starts to answer calls. The caller passes the returned socket to the supervisor, and closes it.
-func Serve(handlers []callout.Handler) (*Server, *os.File, error) {
+func Serve(handlers []callout.Handler, explain func(pid int, decision guard.Decision)) (*Server, *os.File, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &Server{conn: newConn(os.NewFile(uintptr(pair[0]), "call-outs")), handlers: handlers}
+	s := &Server{conn: newConn(os.NewFile(uintptr(pair[0]), "call-outs")), handlers: handlers, explain: explain}
 	peer := os.NewFile(uintptr(pair[1]), "call-outs")
 	if err := s.Refresh(); err != nil {
 		s.Close()
@@ -68,6 +70,7 @@ func (s *Server) answer(q *question, fds []int) {
 		served = []int{int(answer.File.Fd())}
 	}
 	r := reply{ID: q.ID, Verdict: answer.Verdict, Errno: answer.Errno, Note: answer.Note[:min(len(answer.Note), longestNote)]}
+	r.Via, r.Decision = answer.Via, answer.Decision
 	if s.conn.send(r, served) != nil {
 		_ = s.conn.send(reply{ID: q.ID, Verdict: callout.Refuse, Errno: unix.EIO}, nil) // or else the supervisor has gone
 	}
@@ -77,6 +80,7 @@ func (s *Server) handle(q *question, fds []int) callout.Answer {
 	call := &callout.Call{
 		Op: q.Op, Entry: callout.Entry{Path: q.Path, Aliases: q.Aliases}, From: callout.Entry{Path: q.From, Aliases: q.FromAliases},
 		Decision: q.Decision, Flags: q.Flags, Mode: q.Mode, Target: q.Target, PID: q.PID, Program: q.Program, Agent: q.Agent,
+		Exempt: q.Exempt, Connection: q.Connection, Explain: func(decision guard.Decision) { s.explain(q.PID, decision) },
 	}
 	for i, file := range []**os.File{&call.File, &call.Dir, &call.From.File, &call.From.Dir} {
 		if !q.Pinned[i] {
