@@ -9,6 +9,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -47,7 +48,11 @@ func IsSettingsFile(name string) bool {
 
 // Find returns the program settings in a file, each with its value.
 func (p ProgramSettings) Find(name string, content []byte) (map[string]string, error) {
-	var document any // each host has its own shape
+	f := finder{p.Value, map[string]string{}}
+	var patterns [][]string
+	for _, key := range p.Keys {
+		patterns = append(patterns, strings.Split(key, "."))
+	}
 	var err error
 	content = fsutil.Decode(content)
 	switch extension := path.Ext(name); {
@@ -55,21 +60,21 @@ func (p ProgramSettings) Find(name string, content []byte) (map[string]string, e
 	case extension == ".env":
 		return p.findVariables(string(content)), nil
 	case extension == ".toml":
+		var document any // each host has its own shape
 		err = toml.Unmarshal(content, &document)
+		f.walk(document, nil, patterns)
 	case extension == ".yaml", extension == ".yml":
-		document, err = decodeYAML(content)
+		err = f.walkYAML(content, patterns)
 	case extension == ".json", extension == ".jsonc":
-		document, err = decodeJSON(content)
+		if content, err = jsonc.Standardize(content); err == nil {
+			decoder := json.NewDecoder(bytes.NewReader(content))
+			decoder.UseNumber()
+			err = f.walkJSON(decoder, nil, patterns)
+		}
 	default:
 		err = ErrUnknownFormat
 	}
-	found := finder{p.Value, map[string]string{}}
-	var patterns [][]string
-	for _, key := range p.Keys {
-		patterns = append(patterns, strings.Split(key, "."))
-	}
-	found.walk(document, nil, patterns)
-	return found.settings, err
+	return f.settings, err
 }
 
 // Changed returns the first program setting that differs between two versions of a file, or "".
@@ -100,9 +105,6 @@ type finder struct {
 	settings  map[string]string
 }
 
-// A script is a YAML value with a tag of the host's own, such as !!js.
-type script string
-
 // walk visits a value. patterns holds what is left of each key that may still match.
 func (f finder) walk(value any, at []string, patterns [][]string) {
 	switch value := value.(type) {
@@ -121,13 +123,12 @@ func (f finder) walk(value any, at []string, patterns [][]string) {
 	case nil:
 	default:
 		text := fmt.Sprint(value)
-		_, isScript := value.(script)
 		matched := slices.ContainsFunc(patterns, func(rest []string) bool { return len(rest) == 0 })
 		if matched && len(at) == 2 && at[0] == "env" && strings.HasSuffix(at[1], "_KEY") {
 			matched = false // some hosts save a login there
 		}
 		// Hosts save an empty command as their default.
-		if text != "" && (matched || isScript || f.isCommand != nil && f.isCommand(text)) {
+		if text != "" && (matched || f.isCommand != nil && f.isCommand(text)) {
 			f.settings[dotted(at)] = text
 		}
 	}
@@ -160,70 +161,59 @@ func dotted(keys []string) string {
 	return strings.Join(keys, ".")
 }
 
-// decodeJSON refuses a repeated key, since parsers disagree on which value counts.
-func decodeJSON(content []byte) (any, error) {
-	plain, err := jsonc.Standardize(content)
-	if err != nil {
-		return nil, err
+// walkJSON is walk for the next value of a valid text. It refuses a repeated key, since parsers
+// disagree on which value counts.
+func (f finder) walkJSON(decoder *json.Decoder, at []string, patterns [][]string) error {
+	if len(patterns) == 0 && f.isCommand == nil { // most of a file that may be megabytes long
+		return decoder.Decode(new(json.RawMessage))
 	}
-	decoder := json.NewDecoder(bytes.NewReader(plain))
-	decoder.UseNumber()
-	return decodeJSONValue(decoder)
-}
-
-// decodeJSONValue reads a list as an object whose keys are numbers. The text is known to be valid.
-func decodeJSONValue(decoder *json.Decoder) (any, error) {
 	token, err := decoder.Token()
 	opener, isContainer := token.(json.Delim)
 	if !isContainer {
-		return token, err
+		f.walk(token, at, patterns)
+		return err
 	}
-	members := map[string]any{}
-	for decoder.More() {
-		key := fmt.Sprint(len(members))
+	for seen := map[string]bool{}; decoder.More(); {
+		key := strconv.Itoa(len(seen))
 		if opener == '{' {
 			name, _ := decoder.Token()
 			key = fmt.Sprint(name)
 		}
-		if _, repeated := members[key]; repeated {
-			return nil, fmt.Errorf("it has the key %.40q twice", key)
+		if seen[key] {
+			return fmt.Errorf("it has the key %.40q twice", key)
 		}
-		if members[key], err = decodeJSONValue(decoder); err != nil {
-			return nil, err
+		seen[key] = true
+		if err := f.walkJSON(decoder, append(at, key), advance(patterns, key)); err != nil {
+			return err
 		}
 	}
 	_, err = decoder.Token()
-	return members, err
+	return err
 }
 
-func decodeYAML(content []byte) (any, error) {
+func (f finder) walkYAML(content []byte, patterns [][]string) error {
 	var root yaml.Node
-	var document any
 	if err := yaml.Unmarshal(content, &root); err != nil || root.IsZero() {
-		return nil, err
+		return err
 	}
-	if err := root.Decode(&document); err != nil {
-		return nil, err
-	}
-	scripts := appendScripts(nil, &root)
-	if object, ok := document.(map[string]any); len(scripts) > 0 && ok {
-		object["!!"] = append(scripts, object["!!"])
-	} else if len(scripts) > 0 {
-		document = append(scripts, document)
-	}
-	return document, nil
+	f.findScripts(&root)
+	var document any
+	err := root.Decode(&document)
+	f.walk(document, nil, patterns)
+	return err
 }
 
-func appendScripts(scripts []any, node *yaml.Node) []any {
+// findScripts finds the values that have a tag of the host's own, such as !!js, under any key.
+func (f finder) findScripts(node *yaml.Node) {
 	standard := []string{"", "!!map", "!!seq", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!merge"}
 	if !slices.Contains(standard, node.Tag) {
 		text, _ := yaml.Marshal(node) // it was just parsed
-		return append(scripts, script(node.Tag+string(text)))
+		f.settings[strings.TrimSpace(string(text))] = node.Tag
+		return
 	}
 	for _, child := range node.Content {
-		scripts = appendScripts(scripts, child)
+		f.findScripts(child)
 	}
-	return scripts
 }
 
 // findVariables takes any "NAME=" for an assignment, since the hosts' parsers disagree on quotes.

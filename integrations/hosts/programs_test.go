@@ -1,6 +1,10 @@
 package hosts
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
 
 func TestProgramSettings(t *testing.T) {
 	for _, test := range []struct{ host, file, before, after, want string }{
@@ -24,7 +28,7 @@ func TestProgramSettings(t *testing.T) {
 		{"pi", "auth.json", `{}`, `{"a": {"key": "!x"}}`, "a.key"},
 		{"qwen", "settings.json", `{}`, `{"env": {"DASHSCOPE_API_KEY": "k"}}`, ""},
 		{"deepseek", "settings.yaml", "a: 1", "a: 2\n1: {b: c}", ""},
-		{"deepseek", "settings.yaml", "a: 1", "a: !!js run()", "!!.0"},
+		{"deepseek", "settings.yaml", "a: 1", "a: !!js run()", "!!js run()"},
 		{"hermes", "config.yaml", "a: &x {b: c}", "a: &x {b: c}\nhooks: *x", "hooks.b"},
 
 		{"crush", ".env", "", "# CRUSH_X=1\nDATA=${XDG_DATA_HOME:-x}\nLD_SDK_KEY=k\nROLE=EDITOR\nNODE_OPTIONS=--max-old-space-size=4096\nnot a variable", ""},
@@ -81,4 +85,18 @@ func FuzzProgramSettings(f *testing.F) {
 			}
 		}
 	})
+}
+
+// BenchmarkSavedSettings is what each save of a 1 MB ~/.claude.json waits for.
+func BenchmarkSavedSettings(b *testing.B) {
+	var projects []string
+	for i := range 1000 {
+		projects = append(projects, fmt.Sprintf(`"/src/%d": {"mcpServers": {}, "history": [%s{}]}`, i, strings.Repeat(`{"display": "a prompt", "n": 1},`, 30)))
+	}
+	before := []byte(`{"projects": {` + strings.Join(projects, ",") + `}}`)
+	for b.Loop() {
+		if _, err := claude.Programs.Changed(".claude.json", before, append(before, ' ')); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

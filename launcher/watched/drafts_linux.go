@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -204,7 +205,12 @@ func (s *Settings) write(d *draft) error {
 	if _, err := d.real.Write(content); err != nil {
 		return err
 	}
-	if info, err := d.copy.Stat(); err == nil && info.Mode().Perm() != d.original {
+	info, err := d.copy.Stat()
+	if err != nil {
+		return err
+	}
+	_ = os.Chtimes(callout.ProcPath(d.real), time.Time{}, info.ModTime()) // only its owner can
+	if info.Mode().Perm() != d.original {
 		return d.real.Chmod(info.Mode().Perm())
 	}
 	return nil

@@ -45,9 +45,9 @@ type subject struct {
 	programs integrations.ProgramSettings
 }
 
-// Watches includes reads, which must see what was just written.
+// Watches includes reads, modes and times, which must come after what was just written.
 func (s *Settings) Watches() (watches []callout.Watch) {
-	const ops = callout.Read | callout.Write | callout.Create | callout.Truncate | callout.Unlink | callout.Rename | callout.Link | callout.Symlink
+	const ops = callout.Read | callout.Changes&^(callout.Mkdir|callout.Mknod)
 	policy := s.Policy()
 	for _, rule := range policy.Rules {
 		if _, ok := programsOf(rule); ok {
@@ -110,7 +110,7 @@ func (s *Settings) Handle(call *callout.Call) callout.Answer {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.commitClosed()
-	if !call.Decision.Allowed {
+	if !call.Decision.Allowed || call.Op&(callout.Chmod|callout.SetTimes|callout.SetAttributes) != 0 {
 		return callout.Answer{}
 	}
 	if call.Op == callout.Read {
@@ -129,7 +129,7 @@ func (s *Settings) Handle(call *callout.Call) callout.Answer {
 func (s *Settings) change(call *callout.Call, file, from *subject) (callout.Answer, error) {
 	var pass callout.Answer
 	switch {
-	case call.Op == callout.Rename && call.Agent != "" && !isRegular(call.From):
+	case call.Op == callout.Rename && call.Agent != "" && !isRegular(call.From) && !s.staysInside(call):
 		return pass, unix.EXDEV // a directory or a symlink; programs then copy, file by file
 	case call.Op == callout.Link && from != nil:
 		return pass, unix.EXDEV // its other name would not be judged
@@ -155,6 +155,14 @@ func (s *Settings) change(call *callout.Call, file, from *subject) (callout.Answ
 		return pass, s.judgeMoved(file, call.From)
 	}
 	return callout.Answer{Verdict: callout.Done}, s.installCopy(call, file)
+}
+
+// staysInside is true of a move within one watched directory, whose files have all been judged.
+func (s *Settings) staysInside(call *callout.Call) bool {
+	return slices.ContainsFunc(s.Policy().Rules, func(rule guard.Rule) bool {
+		_, ok := programsOf(rule)
+		return ok && strings.HasPrefix(call.Path, rule.Path+"/") && strings.HasPrefix(call.From.Path, rule.Path+"/")
+	})
 }
 
 // A refusal is the note for a change that is not made.

@@ -30,8 +30,8 @@ func programsOf(rule guard.Rule) (programs integrations.ProgramSettings, ok bool
 	return host.Programs, true
 }
 
-// A Snapshot holds a digest of the program settings in each watched file. It serves landlock mode,
-// which can refuse nothing by content, and files in a format that ackit can't judge.
+// A Snapshot holds a digest of the program settings in each watched file. It finds changes to files
+// in a format that ackit can't judge.
 type Snapshot map[string]string
 
 // Take reads the watched files.
