@@ -3,6 +3,7 @@
 package hosts_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,4 +107,34 @@ func TestDeepSeekKeepsItsApprovals(t *testing.T) {
 	if run := w.Run(w.Confined(w.Prompt("main"))...).MustSucceed(); w.ReadFile("new.txt") != "" {
 		t.Errorf("its read-only mode let a command write\n%s", run)
 	}
+}
+
+func TestClaudeSavesAnApproval(t *testing.T) {
+	t.Parallel()
+	w := guardedWorld(t, hosttest.Claude)
+	trust := `{"projects": {"` + w.Workspace + `": {"hasTrustDialogAccepted": true}},`
+	w.WriteFile("~/.claude.json", strings.Replace(w.ReadFile("~/.claude.json"), "{", trust, 1))
+	w.Script("main", hosttest.Calls(w.Agent.Shell("make --version")), hosttest.Step{Text: lastWords})
+	term := w.Terminal()
+	term.Enter("ackit run -- claude --permission-mode manual; echo status $?")
+	term.Await("Claude Code v")
+	term.Say(hosttest.Cue("main"), "ask again")
+	term.Choose(lastWords, "2")
+	term.Say("/exit", quitText)
+	expect(t, "its local settings", w.ReadFile(".claude/settings.local.json"), "Bash(make")
+	expect(t, "git's ignore file", w.ReadFile("~/.config/git/ignore"), "settings.local.json")
+	expectNoComplaint(t, term.Screen())
+}
+
+// With no network the refresh fails, but only after it has taken its locks.
+func TestClaudeLocksItsExpiredToken(t *testing.T) {
+	t.Parallel()
+	w := hosttest.New(t, hosttest.Claude)
+	w.Env = slices.DeleteFunc(w.Env, func(entry string) bool { return strings.HasPrefix(entry, "ANTHROPIC_API_KEY=") })
+	w.WriteFile("~/.claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 1, "scopes": ["user:inference"]}}`)
+	run := w.Run(w.Confined(w.Prompt("main"))...)
+	if len(run.Requests()) == 0 {
+		t.Errorf("it did not go on\n%s", run)
+	}
+	expectNoRefusal(t, run)
 }
