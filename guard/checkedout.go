@@ -189,8 +189,8 @@ func (p *Policy) keptNested(dir string) (files []nestedFile) {
 	return files
 }
 
-// warnOfKeptMarkers names the policy files and markers whose former rules still hold.
-func (l *loader) warnOfKeptMarkers() {
+// warnOfCheckouts names the policy files and markers whose former rules still hold.
+func (l *loader) warnOfCheckouts() {
 	for _, path := range slices.Sorted(maps.Keys(l.record.Policies)) {
 		inOtherWorktree := slices.ContainsFunc(l.FirstScan.Paths, func(worktree string) bool { return Within(path, worktree) })
 		if _, isKept := l.record.keptPolicy(path); isKept && (slices.Contains(l.Files, path) || Within(path, l.Workspace) && !inOtherWorktree) {

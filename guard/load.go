@@ -114,7 +114,7 @@ func Load(options Options) (*Policy, error) {
 	if l.err != nil {
 		return nil, l.err
 	}
-	l.warnOfKeptMarkers()
+	l.warnOfCheckouts()
 	l.index = l.compile()
 	l.withhold()
 	return l.Policy, nil

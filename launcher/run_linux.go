@@ -36,7 +36,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	if err != nil {
 		return exit, err
 	}
-	defer directory.Remove()
+	defer removeDirectory(directory, options.Print)
 	options.Config.Session, options.Config.Outputs = directory.Path, outputFiles()
 	config, err := options.Config.Build()
 	if err != nil {
@@ -62,6 +62,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	// Start what serves the session from outside.
 	defer s.startNetwork()()
 	defer s.recordChanges()()
+	defer s.guardGit()()
 	defer s.serveMasks()()
 	s.startLifecycle(config.Sources)
 	stopGateway, err := s.startGateway()
@@ -118,7 +119,7 @@ func hideFromCommand() error {
 // hold in all of them goes here.
 func (s *session) start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Session, error) {
 	command.Handlers, command.Record = s.handlers, s.recording.Dir()
-	return s.router.Start(plan, command)
+	return s.sandboxes.add(func() (*sandbox.Session, error) { return s.router.Start(plan, command) })
 }
 
 // startSandbox takes a nil tty if there is no terminal.

@@ -37,9 +37,10 @@ type session struct {
 	tasks     *task.Runner
 	recording *changes.Recording // nil if changes are not recorded
 	// handlers answer the call-outs of the session's sandboxes, in this order.
-	handlers []callout.Handler
-	router   *network.Router
-	sandbox  *sandbox.Session // nil until the command has started
+	handlers  []callout.Handler
+	sandboxes sandboxes
+	router    *network.Router
+	sandbox   *sandbox.Session // nil until the command has started
 
 	hookMemory hooks.Memory
 	refusals   refusals

@@ -21,6 +21,8 @@ const idBytes = 6
 // and only its "tmp" is writable. It stays locked while its owner lives.
 type Directory struct {
 	Path string
+	// Kept are the checkouts with work in them that New's sweep, and then Remove, have left in place.
+	Kept []string
 	lock *os.File
 }
 
@@ -29,9 +31,10 @@ func New(environ []string) (*Directory, error) {
 	base := guard.SessionsDir(environ)
 	err := Claim(base)
 	if err == nil {
-		sweep(base)
+		kept := sweep(base)
 		var dir *Directory
 		if dir, err = create(base); err == nil {
+			dir.Kept = kept
 			return dir, nil
 		}
 	}
@@ -44,10 +47,10 @@ func (d *Directory) ID() string { return filepath.Base(d.Path) }
 // Temp is the session's private $TMPDIR.
 func (d *Directory) Temp() string { return filepath.Join(d.Path, "tmp") }
 
-// Remove deletes the directory. What it can't, the next launch sweeps.
+// Remove deletes the directory, but for work in a checkout. What it can't, the next launch sweeps.
 func (d *Directory) Remove() {
 	defer d.lock.Close()
-	if os.RemoveAll(d.Path) == nil {
+	if d.keepWork() || os.RemoveAll(d.Path) == nil {
 		return
 	}
 	// Tools such as Go leave directories that even their owner can't change.
@@ -109,10 +112,10 @@ func lock(path string) (*Directory, error) {
 		file.Close()
 		return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
 	}
-	return &Directory{path, file}, nil
+	return &Directory{Path: path, lock: file}, nil
 }
 
-func sweep(base string) {
+func sweep(base string) (kept []string) {
 	entries, _ := os.ReadDir(base)
 	for _, entry := range entries {
 		if id, err := hex.DecodeString(entry.Name()); err != nil || len(id) != idBytes {
@@ -120,6 +123,8 @@ func sweep(base string) {
 		}
 		if stale, err := lock(filepath.Join(base, entry.Name())); err == nil {
 			stale.Remove()
+			kept = append(kept, stale.Kept...)
 		}
 	}
+	return kept
 }

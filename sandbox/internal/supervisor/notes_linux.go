@@ -57,31 +57,18 @@ func (c *call) report(denial Denial) {
 		key.rule.Path = decision.Path // each host has a fix of its own
 	}
 	if !needless && c.notes.first(key) {
-		denial.Note = c.note(decision, denial.Program)
+		denial.Note = c.note(decision)
 		// An agent's own standard error leads to the user, not to the model.
 		denial.Delivered = denial.Delivered || !denial.ByAgent && c.deliver(denial.Note+"\n")
 	}
 	c.Report(denial)
 }
 
-func (c *call) note(decision guard.Decision, program string) string {
+func (c *call) note(decision guard.Decision) string {
 	if decision.Path == "" {
 		return "ackit: " + decision.Rule.Why + "."
 	}
-	note, repository := c.Policy.Explain(decision), c.Policy.Repository
-	switch {
-	case program != "git" || repository == nil:
-	case decision.Path == repository.CommonDir+"/config":
-		note += "\nGit may record only branch tracking and user.* here. Ask the user to make other settings outside the session."
-	case !guard.Within(decision.Path, repository.Top) || guard.Within(decision.Path, repository.CommonDir):
-	case decision.Op == guard.Read:
-		note += "\nGit needs to read it because it has changed, or been touched, since it was staged; it is left as it is. " +
-			"Name your own files instead (git add FILE, git commit FILE, git diff -- FILE), or ask the user to commit it or run `git status` outside the session."
-	default:
-		note += "\nGit could not update it, and it is left as it is. Check `git status`, and ask the user to finish this step outside the session " +
-			"(after a switch: git restore -- the file)."
-	}
-	return note
+	return c.Policy.Explain(decision)
 }
 
 func (c *call) explainNamespaces() {

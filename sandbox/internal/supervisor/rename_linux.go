@@ -2,10 +2,7 @@ package supervisor
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
-	"io"
-	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -58,9 +55,6 @@ func (c *call) rename(fromName, toName name, flags int) error {
 	if err := c.consult(callout.Call{Op: callout.Rename, Flags: flags, Decision: decision}, subject{entry: to}, subject{entry: from}); err != nil {
 		return err
 	}
-	if !decision.Allowed && flags == 0 && c.isGitConfigUpdate(from, to) {
-		return c.updateGitConfig(from, to, decision)
-	}
 	if err := c.allowChange(decision, to.dir); err != nil {
 		return err
 	}
@@ -101,55 +95,4 @@ func (c *call) landsAboveControlFile(moved, place *file) bool {
 		}
 	}
 	return false
-}
-
-func (c *call) isGitConfigUpdate(from, to *entry) bool {
-	lock, config := from.request(guard.File), to.request(guard.File)
-	return c.Policy.Repository != nil && config.Path == c.Policy.Repository.CommonDir+"/config" &&
-		lock.Path == config.Path+".lock" && c.decide(lock).Allowed
-}
-
-// updateGitConfig lets git record branch tracking. The caller may still hold the lock file open, so
-// a copy of what was checked takes its place. No one inside can open the copy while names is held.
-func (c *call) updateGitConfig(lock, config *entry, refusal guard.Decision) error {
-	before, mode, beforeErr := c.readEntry(config)
-	after, _, afterErr := c.readEntry(lock)
-	if beforeErr != nil || afterErr != nil || !guard.HarmlessConfigChange(before, after) {
-		return c.refuse(refusal)
-	}
-	if err := c.commit(); err != nil {
-		return err
-	}
-	dir, name := config.dir.fd, config.name+"."+rand.Text()
-	fd, err := unix.Openat(dir, name, unix.O_CREAT|unix.O_EXCL|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return err
-	}
-	private := os.NewFile(uintptr(fd), name)
-	_, err = private.Write(after)
-	if err = errors.Join(err, private.Chmod(mode), private.Close()); err == nil {
-		err = unix.Renameat(dir, name, dir, config.name)
-	}
-	if err != nil {
-		_ = unix.Unlinkat(dir, name, 0)
-		return err
-	}
-	return unix.Unlinkat(lock.dir.fd, lock.name, 0)
-}
-
-func (c *call) readEntry(e *entry) (content []byte, mode os.FileMode, err error) {
-	const limit = 1 << 20
-	pinned, status, err := c.pinEntry(e.dir.fd, e.name)
-	if err != nil || status.Mode&unix.S_IFMT != unix.S_IFREG {
-		return nil, 0, cmp.Or[error](err, unix.EINVAL)
-	}
-	opened, err := os.Open((&file{fd: pinned}).link())
-	if err != nil {
-		return nil, 0, err
-	}
-	defer opened.Close()
-	if content, err = io.ReadAll(io.LimitReader(opened, limit+1)); len(content) > limit {
-		err = unix.EFBIG
-	}
-	return content, os.FileMode(status.Mode).Perm(), err
 }

@@ -1,0 +1,233 @@
+package gitguard
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/guard/git"
+	"ackit/launcher/control"
+)
+
+var errHook = errors.New("it is one of git's hooks")
+
+// judge returns what the file may hold in place of before, or why it may not change so.
+func (g *Guard) judge(file gitFile, before, after []byte) ([]byte, error) {
+	switch file.kind {
+	case config:
+		return after, g.judgeConfig(file, before, after)
+	case hook:
+		if isLFSHook(after, file.path) && (len(before) == 0 || isLFSHook(before, file.path)) || len(before) == 0 && g.isTemplateHook(after, file.path) {
+			return after, nil
+		}
+		return nil, errHook
+	case pointer:
+		return after, g.judgePointer(file, before, after)
+	case commonPointer:
+		return after, g.judgeCommonPointer(file, after)
+	case backPointer:
+		return after, g.judgeBackPointer(file, before, after)
+	case todo:
+		return confineCommands(before, after), nil
+	case strategy:
+		return after, judgeStrategy(string(after))
+	case pickOptions:
+		options, err := git.ParseConfig(after)
+		for _, setting := range options.All("options.strategy") {
+			err = errors.Join(err, judgeStrategy(setting.Value))
+		}
+		return after, err
+	}
+	return nil, errors.New("it would name a remote; use `git remote add`")
+}
+
+// foundingKeys say how the workspace's own repository is read, so ackit must be able to rely on them.
+var foundingKeys = []string{"core.bare", "core.worktree", "extensions.objectformat", "extensions.refstorage"}
+
+func (g *Guard) judgeConfig(file gitFile, before, after []byte) error {
+	old, oldErr := git.ParseConfig(before)
+	changed, err := git.ParseConfig(after)
+	if err != nil || oldErr != nil {
+		return git.ErrConfigSyntax
+	}
+	if !g.keepsHooksPath(file, old, changed) {
+		g.Warn(fmt.Sprintf("git's hooks were not enabled or changed: the session tried to set core.hooksPath to %q in %s, as husky's first install does; "+
+			"run that install outside ackit", changed.Get("core.hookspath"), g.Policy().Display(file.path)))
+		return errors.New("it sets core.hooksPath, so the hooks are NOT enabled, whatever the installer reports")
+	}
+	if err := git.CheckChange(withoutHooksPath(old), withoutHooksPath(changed)); err != nil {
+		return err
+	}
+	added := changed.Without(old)
+	if g.isOwn(file.gitDir) {
+		for _, setting := range slices.Concat(added, old.Without(changed)) {
+			if slices.Contains(foundingKeys, setting.Key()) {
+				return fmt.Errorf("%s can't change during a session", setting.Key())
+			}
+		}
+	}
+	for _, setting := range added.All("core.worktree") {
+		if git.DirOf(git.Resolve(file.gitDir, setting.Value)) != file.gitDir {
+			return errors.New("core.worktree must name the checkout whose .git leads here")
+		}
+	}
+	return g.judgeRemotes(file, old, changed)
+}
+
+// isOwn reports whether a git directory is that of the workspace, or of another of its worktrees.
+func (g *Guard) isOwn(gitDir string) bool {
+	repo := g.Policy().Repository
+	return repo != nil && (gitDir == repo.CommonDir || filepath.Dir(gitDir) == filepath.Join(repo.CommonDir, "worktrees"))
+}
+
+func withoutHooksPath(config git.Config) git.Config {
+	return slices.DeleteFunc(slices.Clone(config), func(setting git.Setting) bool { return setting.Key() == "core.hookspath" })
+}
+
+// keepsHooksPath allows only another spelling of the directory that is in use, which Claude Code
+// writes when it makes a worktree.
+func (g *Guard) keepsHooksPath(file gitFile, old, changed git.Config) bool {
+	now := changed.All("core.hookspath")
+	if slices.Equal(old.All("core.hookspath"), now) {
+		return true
+	}
+	repo := git.Open(git.CheckoutOf(file.gitDir))
+	if repo == nil || len(now) != 1 || !filepath.IsAbs(now[0].Value) {
+		return false
+	}
+	dirs := g.hookDirs(repo) // the last is the default one
+	return now[0].Value == dirs[max(0, len(dirs)-2)] && g.isOwn(file.gitDir)
+}
+
+// lfsHook matches the hooks that git-lfs installs, whose message differs between its versions.
+var lfsHook = sync.OnceValue(func() *regexp.Regexp {
+	const message = `"(?:[-\w ',./%]|\\n)*"`
+	return regexp.MustCompile(`\A#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\| \{ (?:echo|printf) >&2(?: ` + message +
+		`)+; exit [02]; \}\ngit lfs ([a-z-]+) "\$@"\n?\z`)
+})
+
+func isLFSHook(content []byte, path string) bool {
+	match := lfsHook().FindSubmatch(content)
+	return match != nil && string(match[1]) == filepath.Base(path)
+}
+
+// isTemplateHook reports whether `git init` would copy this very hook from the user's template.
+func (g *Guard) isTemplateHook(content []byte, path string) bool {
+	home := g.Policy().Home
+	user, _, _ := git.ReadIncluding(home, git.UserConfigs(home, g.Getenv)...)
+	dir := git.ExpandPath(user.Get("init.templatedir"), "", home)
+	if dir == "" {
+		return false
+	}
+	template, err := fsutil.ReadFile(filepath.Join(dir, "hooks", filepath.Base(path)), git.MaxConfigBytes)
+	return err == nil && bytes.Equal(template, content)
+}
+
+// plainTarget returns the path in a pointer, unless a symlink could come to change its meaning unseen.
+func plainTarget(content []byte, dir, prefix string) (string, error) {
+	target := git.ParsePointer(content, dir, prefix)
+	written := strings.TrimRight(strings.TrimPrefix(string(content), prefix), "\r\n")
+	direct := written
+	if !filepath.IsAbs(written) {
+		direct = filepath.Join(dir, written)
+	}
+	if target == "" || filepath.Clean(written) != written || direct != target {
+		return "", errors.New("it must hold one plain path, with no symlink on the way")
+	}
+	return target, nil
+}
+
+func (g *Guard) judgePointer(file gitFile, before, after []byte) error {
+	checkout := filepath.Dir(file.path)
+	gitDir, err := plainTarget(after, checkout, git.LinkPrefix)
+	switch repo := g.Policy().Repository; {
+	case err != nil:
+		return err
+	case !g.Policy().InCheckout(gitDir):
+		return errors.New("the git directory that it names lies outside the workspace")
+	case gitDir == git.ParsePointer(before, checkout, git.LinkPrefix):
+	case repo != nil && (checkout == repo.Top || g.isOwn(gitDir) && git.CheckoutOf(gitDir) != checkout):
+		return errors.New("it would change which files belong to the workspace's repository")
+	}
+	g.pin(gitDir)
+	return nil
+}
+
+func (g *Guard) judgeCommonPointer(file gitFile, content []byte) error {
+	worktrees := filepath.Dir(file.gitDir)
+	if string(content) != "../..\n" || filepath.Base(worktrees) != "worktrees" || !g.looksLikeGitDir(filepath.Dir(worktrees)) {
+		return errors.New("it may only lead from a linked worktree to the repository that holds it")
+	}
+	return nil
+}
+
+// judgeBackPointer makes a new worktree of the workspace's repository a mirror for good.
+func (g *Guard) judgeBackPointer(file gitFile, before, after []byte) error {
+	if !g.isOwn(file.gitDir) {
+		return nil
+	}
+	policy := g.Policy()
+	dotGit := git.ParsePointer(after, file.gitDir, "")
+	worktree := filepath.Dir(dotGit)
+	entries, err := os.ReadDir(worktree)
+	isEmpty := err == nil && !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() != ".git" })
+	switch {
+	case len(before) > 0 || file.gitDir == policy.Repository.CommonDir:
+		return errors.New("a worktree can't be moved during a session")
+	case filepath.Base(dotGit) != ".git" || !isEmpty || !policy.Check(guard.Write, worktree).Allowed:
+		return errors.New("a new worktree must be an empty directory that the session may write to")
+	}
+	return g.recordWorktree(worktree)
+}
+
+// judgeStrategy refuses a name with which git would run "git-merge-NAME" from the checkout.
+func judgeStrategy(name string) error {
+	if strings.Contains(name, "/") {
+		return errors.New("a merge strategy's name can't be a path")
+	}
+	return nil
+}
+
+// onlyInside starts each command that a session leaves in a rebase's list. The shell runs the rest
+// of the line in a session, and stops the rebase anywhere else.
+const onlyInside = `exec : "${` + control.SessionVariable + `:?an ackit session added this step, which runs only in one}"; `
+
+// confineCommands rewrites the "exec" lines of a rebase's list, except those that it already had.
+func confineCommands(before, after []byte) []byte {
+	known := map[string]int{}
+	for line := range strings.Lines(string(before)) {
+		known[execCommand(line)]++
+	}
+	var out bytes.Buffer
+	for line := range strings.Lines(string(after)) {
+		switch command := execCommand(line); {
+		case command == "" || strings.HasPrefix("exec "+command, onlyInside):
+			out.WriteString(line)
+		case known[command] > 0:
+			known[command]--
+			out.WriteString(line)
+		default:
+			out.WriteString(onlyInside + command + "\n")
+		}
+	}
+	return out.Bytes()
+}
+
+// execCommand returns the command of an "exec" line. It takes more for one than git does.
+func execCommand(line string) string {
+	line = strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n")
+	for _, word := range []string{"exec", "x"} {
+		if rest, found := strings.CutPrefix(line, word); found {
+			return strings.TrimLeft(rest, " \t")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,283 @@
+package gitguard
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/guard/git"
+	"ackit/sandbox/callout"
+)
+
+// A kind is how git obeys a file.
+type kind int
+
+const (
+	ordinary      kind = iota
+	config             // settings, some of which name programs
+	hook               // a program
+	pointer            // a ".git" that names the git directory
+	commonPointer      // "commondir", which names the directory with the configuration and the hooks
+	backPointer        // "gitdir", which names a linked worktree
+	todo               // the commands that a rebase has yet to run
+	strategy           // the end of the name of the program that a rebase merges with
+	pickOptions        // the same for a cherry-pick, in the syntax of a configuration
+	oldRemote          // a URL, from before remotes were in the configuration
+)
+
+const todoName = "git-rebase-todo"
+
+// obeyed lists the files that git obeys, but for hooks, by their paths in a git directory.
+var obeyed = map[string]kind{
+	"config": config, "config.worktree": config, "commondir": commonPointer, "gitdir": backPointer,
+	"rebase-merge/" + todoName: todo, "rebase-merge/strategy": strategy, "sequencer/opts": pickOptions,
+	"remotes/origin": oldRemote, "branches/origin": oldRemote,
+}
+
+// folders are the directories of a git directory that hold such files, or other git directories.
+var folders = []string{"hooks", "rebase-merge", "sequencer", "remotes", "branches", "modules", "worktrees"}
+
+var watchedNames = slices.Concat(git.HookNames, folders, []string{
+	".git", "objects", "refs", "config", "config.worktree", "commondir", "gitdir", todoName, "strategy", "opts", "origin",
+})
+
+// A gitFile is a path, and what git takes it for.
+type gitFile struct {
+	path   string
+	kind   kind
+	gitDir string
+}
+
+// name is the last component of a path, as the filesystem compares it.
+func (g *Guard) name(path string) string {
+	if g.Policy().FoldCase {
+		path = strings.ToLower(path)
+	}
+	return filepath.Base(path)
+}
+
+// covers reports whether git directories at path are judged: the user may well run git there.
+func (g *Guard) covers(path string) bool {
+	return g.Policy().InCheckout(path) || g.targets.holds(path)
+}
+
+func (g *Guard) classify(path string) gitFile {
+	file := g.classifyAmong(path, g.isGitDir)
+	if file.kind != ordinary && (!g.covers(path) || g.isGranted(file)) {
+		file.kind = ordinary
+	}
+	return file
+}
+
+func (g *Guard) classifyAmong(path string, isGitDir func(string) bool) gitFile {
+	dir := filepath.Dir(path)
+	name, folder := g.name(path), g.name(dir)
+	switch isHookName := slices.Contains(git.HookNames, name); {
+	case name == ".git":
+		return gitFile{path, pointer, path}
+	case name == "commondir" || obeyed[name] != ordinary && isGitDir(dir):
+		return gitFile{path, obeyed[name], dir}
+	case obeyed[folder+"/"+name] != ordinary && isGitDir(filepath.Dir(dir)):
+		return gitFile{path, obeyed[folder+"/"+name], filepath.Dir(dir)}
+	case isHookName && (folder == "hooks" && isGitDir(filepath.Dir(dir)) || g.isHooksPath(dir)):
+		return gitFile{path, hook, filepath.Dir(dir)}
+	}
+	return gitFile{path: path}
+}
+
+// isGranted reports whether the user has named the file, or a directory inside its git directory, as writable.
+func (g *Guard) isGranted(file gitFile) bool {
+	return slices.ContainsFunc(g.Policy().Rules, func(rule guard.Rule) bool {
+		isGrant := rule.Origin == guard.Trusted && (rule.Effect == guard.Grant || rule.Effect == guard.WriteRoot) && rule.Glob == ""
+		return isGrant && guard.Within(file.path, rule.Path) && (rule.Path == file.path || !guard.Within(file.gitDir, rule.Path))
+	})
+}
+
+// isHooksPath reports whether the repository around dir takes its hooks from there.
+func (g *Guard) isHooksPath(dir string) bool {
+	for top := dir; g.covers(top); top = filepath.Dir(top) {
+		if repo := git.Open(top); repo != nil {
+			return slices.Contains(g.hookDirs(repo), dir)
+		}
+	}
+	return false
+}
+
+func (g *Guard) hookDirs(repo *git.Repository) []string {
+	home := g.Policy().Home
+	files := append(git.UserConfigs(home, g.Getenv), repo.CommonDir+"/config", repo.GitDir+"/config.worktree")
+	settings, _, _ := git.ReadIncluding(home, files...)
+	dirs := append(settings.HookDirs(repo.Top, home), repo.CommonDir+"/hooks")
+	for i, dir := range dirs {
+		dirs[i] = git.Resolve("/", dir)
+	}
+	return dirs
+}
+
+// isGitDir is true of a directory that git would take for one, or would make into one.
+func (g *Guard) isGitDir(dir string) bool { return g.looksLikeGitDir(dir) || g.isSlot(dir) }
+
+// looksLikeGitDir leaves out HEAD, which a directory that "commondir" names does not need.
+func (g *Guard) looksLikeGitDir(dir string) bool {
+	has := func(name string) bool { return fsutil.Exists(dir + "/" + name) }
+	return g.name(dir) == ".git" || has("commondir") || has("objects") && has("refs")
+}
+
+// isSlot is true of where git keeps a submodule's or a linked worktree's directory, or may come to.
+func (g *Guard) isSlot(path string) bool {
+	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+		if name := g.name(dir); name != "modules" && name != "worktrees" || !g.looksLikeGitDir(filepath.Dir(dir)) {
+			continue
+		}
+		for between := filepath.Dir(path); between != dir; between = filepath.Dir(between) {
+			if g.looksLikeGitDir(between) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}
+
+// checkMove refuses what would put unjudged files in a git directory all at once, or give a judged
+// one a second name. On EXDEV, programs copy instead.
+func (g *Guard) checkMove(call *callout.Call) error {
+	if call.Op == callout.Link && g.classify(call.From.Path).kind != ordinary {
+		return unix.EXDEV
+	}
+	if call.Op == callout.Rename && call.Flags&unix.RENAME_EXCHANGE != 0 {
+		for _, path := range []string{call.Path, call.From.Path} {
+			if g.isStructure(path) || slices.Contains(watchedNames, g.name(path)) && g.covers(path) {
+				return unix.EINVAL // as on a filesystem that can't exchange
+			}
+		}
+	}
+	// Git forgets a worktree whose directory is moved.
+	if repo := g.Policy().Repository; repo != nil && call.Op == callout.Rename {
+		worktrees := repo.CommonDir + "/worktrees"
+		if from := call.From.Path; guard.Within(worktrees, from) || filepath.Dir(from) == worktrees || g.classify(from).kind == backPointer {
+			if err := g.recordWorktrees(); err != nil {
+				return err
+			}
+		}
+	}
+	isFile := call.Op&(callout.Create|callout.Write|callout.Mknod|callout.Link|callout.Rename) != 0 && !makesDirectory(call)
+	switch {
+	case isFile && g.targets.is(call.Path):
+		return g.refuse(call.Path, errors.New("a repository names it as a remote or as its git directory"))
+	case makesSymlink(call) && g.isStructure(call.Path) && !(isSymlinkProbe(call) && g.isSlot(call.Path)):
+		return g.refuse(call.Path, errors.New("a symlink there would lead git to files that are not protected"))
+	case call.Op != callout.Rename || !makesDirectory(call) || !g.isStructure(call.Path):
+	case !g.covers(call.From.Path) || !g.isGitDir(call.From.Path) || g.isFolder(call.Path) || g.targets.isBeneath(call.Path):
+		return unix.EXDEV
+	}
+	return nil
+}
+
+// isSymlinkProbe is true of the link with which `git init` tests the filesystem. It leads to a
+// neighbour, which is protected as the link's own name is.
+func isSymlinkProbe(call *callout.Call) bool {
+	matched, _ := filepath.Match("t??????", filepath.Base(call.Path))
+	return matched && call.Target == "testing"
+}
+
+// isStructure is true of the directories that git passes through on its way to the files that it obeys.
+func (g *Guard) isStructure(path string) bool {
+	if g.targets.is(path) || g.targets.isBeneath(path) {
+		return true
+	}
+	return (g.name(path) == ".git" || g.isFolder(path) || g.isSlot(path)) && g.covers(path)
+}
+
+func (g *Guard) isFolder(path string) bool {
+	return slices.Contains(folders, g.name(path)) && g.isGitDir(filepath.Dir(path))
+}
+
+// beforeNewEntry judges the files of a directory that the call would make into a git directory.
+func (g *Guard) beforeNewEntry(call *callout.Call) error {
+	const makes = callout.Create | callout.Mknod | callout.Mkdir | callout.Symlink | callout.Link | callout.Rename
+	dir, name := filepath.Dir(call.Path), g.name(call.Path)
+	if call.Op&makes == 0 || !slices.Contains(watchedNames, name) || !g.covers(call.Path) {
+		return nil
+	}
+	// A new directory is empty, and is harmless under any other name.
+	if call.Op != callout.Mkdir || name == "objects" || name == "refs" {
+		g.promised[filepath.Join(dir, name)] = true
+	}
+	if name == "commondir" && call.Op != callout.Mkdir {
+		return unix.EXDEV
+	}
+	has := func(name string) bool { return g.promised[dir+"/"+name] || fsutil.Exists(dir+"/"+name) }
+	if (name == "objects" || name == "refs") && has("objects") && has("refs") && !g.isGitDir(dir) {
+		return g.adopt(dir)
+	}
+	return nil
+}
+
+// adopt judges what a directory holds as new, and replaces each file with a copy.
+func (g *Guard) adopt(dir string) error {
+	pinned, err := pinDir(dir)
+	if err != nil {
+		return err
+	}
+	defer pinned.Close()
+	for _, name := range []string{"config", "config.worktree"} {
+		// A call that is still on its way then finds another file, and is asked about again.
+		if path := callout.ProcPath(pinned) + "/" + name; g.promised[dir+"/"+name] && !fsutil.Exists(path) {
+			_ = unix.Mknod(path, unix.S_IFREG|0o644, 0)
+		}
+	}
+	isGitDir := func(other string) bool { return other == dir || g.isGitDir(other) }
+	for _, name := range slices.Concat(folders, []string{"config", "config.worktree", "gitdir"}) {
+		err := filepath.WalkDir(filepath.Join(dir, name), func(path string, entry fs.DirEntry, err error) error {
+			file := g.classifyAmong(path, isGitDir)
+			switch {
+			case errors.Is(err, fs.ErrNotExist):
+				return nil
+			case err != nil:
+				return err
+			case entry.Type() == fs.ModeSymlink && (filepath.Dir(path) == dir || name == "modules" || name == "worktrees"):
+				return g.refuse(path, errors.New("a symlink there would lead git to files that are not protected"))
+			case entry.IsDir() || file.kind == ordinary:
+				return nil
+			}
+			return g.adoptFile(file)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *Guard) adoptFile(file gitFile) error {
+	dir, err := pinDir(filepath.Dir(file.path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	path := filepath.Join(callout.ProcPath(dir), filepath.Base(file.path))
+	info, err := os.Lstat(path)
+	if err != nil {
+		return err
+	}
+	// Judging a file tells something of its content, and the copy is a change.
+	if !mayWrite(g.Policy(), callout.Entry{Path: file.path}) {
+		return g.refuse(filepath.Dir(file.path), errors.New("it would become a git directory"))
+	}
+	content, err := readPlain(path)
+	if err == nil {
+		content, err = g.judge(file, nil, content)
+	}
+	if err != nil {
+		return g.refuse(file.path, err)
+	}
+	return install(path, content, info)
+}
