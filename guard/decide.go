@@ -138,8 +138,9 @@ func (p *Policy) restriction(request Request, name string, m match, markers mark
 	if guard := p.guardOfOriginal(request, name, m); guard != nil {
 		return guard, nil
 	}
+	m.plain = p.plainDepth(name, request.Kind)
 	m = p.withNested(m, name, request)
-	for _, h := range append(m.hits, markers(name, request.Kind == Directory)...) {
+	for _, h := range append(m.hits, markers(name, request.Kind == Directory, m.plain)...) {
 		switch h.Effect {
 		case Unjudged:
 			return h.Rule, nil

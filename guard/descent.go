@@ -20,13 +20,17 @@ func (d *descent) lstat(dir, name string) error {
 		d.anchor = unix.AT_FDCWD
 	}
 	path := dir + "/" + name
-	if rest := path[d.offset:]; len(rest) > mostBytes || strings.Count(rest, "/") > mostComponents {
-		next, err := unix.Openat(d.anchor, dir[d.offset:], searchOnly|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	for d.offset <= len(dir) && (len(path)-d.offset > mostBytes || strings.Count(path[d.offset:], "/") > mostComponents) {
+		end := len(dir)
+		if end-d.offset > mostBytes {
+			end = strings.LastIndexByte(dir[:d.offset+mostBytes], '/')
+		}
+		next, err := unix.Openat(d.anchor, dir[d.offset:end], searchOnly|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return err
 		}
 		d.close()
-		d.anchor, d.offset = next, len(dir)+1
+		d.anchor, d.offset = next, end+1
 	}
 	var status unix.Stat_t
 	return unix.Fstatat(d.anchor, path[d.offset:], &status, unix.AT_SYMLINK_NOFOLLOW)

@@ -46,6 +46,8 @@ type match struct {
 	hits  []hit   // outermost first
 	live  []*node // the states after its last component
 	depth int
+	// plain is how many leading components are known to hold no marker and no policy file.
+	plain int
 }
 
 const globCharacters = `*?[]{}\`

@@ -15,10 +15,11 @@ const (
 	maxGuidanceBytes = 1 << 10
 )
 
-// A markerFinder returns a Guard hit for each marker that covers path, outermost first.
-type markerFinder func(path string, isDirectory bool) []hit
+// A markerFinder returns a Guard hit for each marker that covers path, outermost first. It need not
+// look in the first plain components.
+type markerFinder func(path string, isDirectory bool, plain int) []hit
 
-func noMarkers(string, bool) []hit { return nil }
+func noMarkers(string, bool, int) []hit { return nil }
 
 var unreadableMarker = builtIn(Unjudged, "a directory above it can't be searched for "+MarkerName)
 
@@ -36,26 +37,31 @@ func (p *Policy) markerRoot(path string) (root string, found bool) {
 }
 
 // markersAbove asks the filesystem every time, so that a marker counts as soon as it appears.
-func (p *Policy) markersAbove(path string, isDirectory bool) (hits []hit) {
+func (p *Policy) markersAbove(path string, isDirectory bool, plain int) (hits []hit) {
+	if depth := depthOf(path); plain == depth || plain == depth-1 && !isDirectory {
+		return nil
+	}
 	if root, found := p.markerRoot(path); found {
-		p.withHeld(func(held *heldSnapshot) { hits = p.markersBetween(root, path, isDirectory, held) })
+		p.withHeld(func(held *heldSnapshot) {
+			hits = p.markersBetween(max(depthOf(root), plain+1), path, isDirectory, held)
+		})
 	}
 	return hits
 }
 
-func (p *Policy) markersBetween(root, path string, isDirectory bool, list *heldSnapshot) (hits []hit) {
+func (p *Policy) markersBetween(firstDepth int, path string, isDirectory bool, list *heldSnapshot) (hits []hit) {
 	if list.err != nil {
 		return []hit{{p.unreadableHeldList(list.err), 0}}
 	}
 	var down descent
 	defer down.close()
-	rootDepth, depth := depthOf(root), 0
+	depth := 0
 	for end := 1; end <= len(path); end++ {
 		isLast := end == len(path)
 		if !isLast && path[end] != '/' {
 			continue
 		}
-		if depth++; depth < rootDepth {
+		if depth++; depth < firstDepth {
 			continue
 		}
 		dir := path[:end]
@@ -82,7 +88,7 @@ func markerRule(dir string) Rule {
 }
 
 // markerAt is the finder for a walk, which sees every other marker for itself.
-func (list *heldSnapshot) markerAt(path string, _ bool) []hit {
+func (list *heldSnapshot) markerAt(path string, _ bool, _ int) []hit {
 	if _, held := list.texts[path]; held {
 		return []hit{{new(markerRule(path)), depthOf(path)}}
 	}

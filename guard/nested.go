@@ -94,6 +94,9 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 		if end == len(path) && request.Kind != Directory {
 			break
 		}
+		if depth <= m.plain {
+			continue
+		}
 		files, err := p.nestedFiles(path[:end])
 		if errors.Is(err, fs.ErrNotExist) {
 			break

@@ -101,6 +101,7 @@ type Policy struct {
 	Hooks          []Hook
 
 	index     *node
+	watcher   *Watcher
 	listings  *listings
 	held      *heldCache
 	worktrees *worktreeCache

@@ -59,6 +59,7 @@ type Supervisor struct {
 	helper    wire.Helper
 	workers   workers
 	mounts    mounts
+	watcher   guard.Watcher
 	fifos     fifoWaits
 	terminals terminals
 	sockets   sockets
@@ -74,7 +75,7 @@ func New(policy *guard.Policy, config Config) (*Supervisor, error) {
 		rows = append(rows, trap(unix.SYS_EXECVE, (*call).awaitLingering), trap(unix.SYS_EXECVEAT, (*call).awaitLingering))
 	}
 	s := &Supervisor{Config: config, table: newTable(rows), pid: os.Getpid(), umask: -1, sockets: newSockets(), commandKnown: make(chan struct{})}
-	s.policy.Store(policy)
+	s.policy.Store(policy.WithWatcher(&s.watcher))
 	var err error
 	for path, fd := range map[string]*int{"/": &s.root, "/proc/self/fd": &s.ownDescriptors} {
 		if err == nil {
@@ -108,7 +109,7 @@ func (s *Supervisor) SetCommand(pid int) {
 // SetPolicy puts a policy in force for the calls that are received from now on.
 func (s *Supervisor) SetPolicy(policy *guard.Policy) {
 	s.Record.SetScope(record.ScopeOf(policy))
-	s.policy.Store(policy)
+	s.policy.Store(policy.WithWatcher(&s.watcher))
 }
 
 func (c *call) serve() error {
