@@ -45,6 +45,10 @@ type Host struct {
 	Tools toolcall.Names
 	// OwnInstructions is a file in the workspace's root that it loads besides, or in place of, AGENTS.md.
 	OwnInstructions string
+	// InstructionsOpening starts each text in which it sends instruction files under the user's role.
+	InstructionsOpening []string
+	// OutputLabel is what its shell tool puts before a command's output.
+	OutputLabel string
 	// ResumeFlags and ResumeCommands return to an earlier conversation, besides the usual
 	// --continue, --resume and /resume.
 	ResumeFlags, ResumeCommands []string

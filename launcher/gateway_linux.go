@@ -14,6 +14,7 @@ import (
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
+	"ackit/integrations/hosts"
 	"ackit/launcher/network"
 	"ackit/lifecycle/gateway"
 )
@@ -26,7 +27,7 @@ func (s *session) startGateway() (stop func(), err error) {
 	if !s.options.Gateway || len(s.hosts) == 0 {
 		return func() {}, nil
 	}
-	options := gateway.Options{Notify: s.lifecycle.Warn, Transport: s.gatewayTransport()}
+	options := gateway.Options{Notify: s.lifecycle.Warn, Transport: s.gatewayTransport(), InstructionsOpenings: hosts.InstructionsOpenings()}
 	var trace *os.File
 	if path := s.options.Config.Trace; path != "" {
 		// An earlier agent may have left a link at that name.

@@ -18,7 +18,8 @@ import (
 // startLifecycle loads the context blocks, and offers them to the hosts.
 func (s *session) startLifecycle(sources *manager.Sources) {
 	s.lifecycle = manager.New(manager.Options{
-		Policy: s.policy, Environ: os.Environ(), Sources: sources, Warn: s.logAndWarn,
+		OutputLabels: hosts.OutputLabels(),
+		Policy:       s.policy, Environ: os.Environ(), Sources: sources, Warn: s.logAndWarn,
 		Log: func(event lifecycle.Event) { s.log(eventlog.LifecycleEntry(event)) },
 	})
 	flags, commands := hosts.Resume()

@@ -46,6 +46,8 @@ type Request struct {
 	// prompt is then never consumed, whatever it quotes, and what it wraps around a
 	// tool's output, such as line numbers, is not part of a line.
 	FromHost bool
+	// OutputLabels are what hosts' shell tools put before a command's output.
+	OutputLabels []string
 	// Skills are trusted blocks that become active once a message holds them.
 	Skills []Block
 }
@@ -101,7 +103,7 @@ func (s *State) View(request Request) View {
 			continue
 		}
 		texts := textsOf(content)
-		ephemeral := s.readTags(message.Role, texts, request.FromHost)
+		ephemeral := s.readTags(message.Role, texts, request)
 		if ephemeral && i < lastResponse {
 			size := contentSize(content, texts)
 			view.Edits = append(view.Edits, Edit{Index: i, Tombstone: fmt.Sprintf("[EPHEMERAL:Output omitted after consumption;original_bytes=%d]", size)})
@@ -150,16 +152,16 @@ func contentSize(content rawjson.Value, texts []text) int {
 }
 
 // readTags refuses a message's discards, and reports whether it is ephemeral.
-func (s *State) readTags(role Role, texts []text, fromHost bool) (ephemeral bool) {
-	if fromHost && role == System {
+func (s *State) readTags(role Role, texts []text, request Request) (ephemeral bool) {
+	if request.FromHost && role == System {
 		return false
 	}
-	wrapped := fromHost && role == Tool
+	wrapped := request.FromHost && role == Tool
 	document := Document{Source: describe(role)}
 	read := func(text string) {
 		for l := range commentLines(text) {
 			if wrapped {
-				l.text = withoutGutter(l.text)
+				l.text = request.withoutGutter(l.text)
 			}
 			switch kind, id := tagOf(l.text); kind {
 			case ephemeralTag:
@@ -187,9 +189,11 @@ func (s *State) readTags(role Role, texts []text, fromHost bool) (ephemeral bool
 // grep's bare colon is not among them: a search that finds the tag is not ephemeral.
 var gutters = [...]string{"\t", "→", ": ", ". ", " | ", "| ", "|"}
 
-func withoutGutter(line string) string {
-	if rest, ok := strings.CutPrefix(line, "Output: "); ok { // the shell tools of Gemini and Qwen
-		return rest
+func (r Request) withoutGutter(line string) string {
+	for _, label := range r.OutputLabels {
+		if rest, ok := strings.CutPrefix(line, label); ok {
+			return rest
+		}
 	}
 	numbered := strings.TrimLeft(line, " ")
 	if rest := strings.TrimLeft(numbered, "0123456789"); rest != numbered {
@@ -224,7 +228,7 @@ func skillsInUse(request Request) (blocks []Block) {
 		content, _ := rawjson.Parse(message.Content)
 		for _, t := range textsOf(content) {
 			for l := range commentLines(t.decoded) {
-				if kind, id := tagOf(withoutGutter(l.text)); kind == openTag {
+				if kind, id := tagOf(request.withoutGutter(l.text)); kind == openTag {
 					opened[id] = true
 				}
 			}

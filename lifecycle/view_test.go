@@ -92,7 +92,7 @@ func TestWhatCountsAsEphemeral(t *testing.T) {
 		{Tool, `{"<!--ephemeral-->":1}`, false, false},
 	} {
 		for fromHost, want := range map[bool]bool{false: c.strict, true: c.fromHost} {
-			view := new(State).View(Request{Messages: []Message{{c.role, json.RawMessage(c.content)}, {Role: Assistant}}, FromHost: fromHost})
+			view := new(State).View(Request{Messages: []Message{{c.role, json.RawMessage(c.content)}, {Role: Assistant}}, FromHost: fromHost, OutputLabels: []string{"Output: "}})
 			if got := len(view.Edits) == 1; got != want {
 				t.Errorf("%s %s, from a host %v: consumed is %v", c.role, c.content, fromHost, got)
 			}

@@ -42,7 +42,7 @@ func (j Judge) Check(call Call) Verdict {
 	return e.verdict
 }
 
-// An evaluation judges one call. The first veto stands.
+// An evaluation judges one call. The first veto wins.
 type evaluation struct {
 	Judge
 	tool                  string

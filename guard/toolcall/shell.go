@@ -121,7 +121,7 @@ func (s *shell) visit(node syntax.Node) (descend bool) {
 	case *syntax.Assign:
 		s.assign(node)
 	case *syntax.WordIter:
-		// The first item stands for all: a loop over a guarded directory is caught in its body.
+		// Only the first item is tried: a loop over a guarded directory is caught in its body.
 		s.variables[node.Name.Value] = unknown
 		for item := range s.alternatives(node.Items) {
 			s.variables[node.Name.Value] = string(s.field(item))

@@ -39,7 +39,7 @@ var antigravity = &integrations.Host{
 	},
 }
 
-// PreInvocation comes before every request. The first of a turn stands for the prompt.
+// PreInvocation comes before every request. The first of a turn is treated as the prompt.
 var antigravityHooks = []integrations.Hook{
 	{Name: "PreInvocation", Kind: integrations.Prompt, Context: true},
 	{Name: "PreToolUse", Kind: integrations.PreTool},

@@ -56,14 +56,15 @@ var claude = &integrations.Host{
 		toolcall.Shell:    {"PowerShell", "Monitor"},
 		toolcall.Delegate: {"Task"},
 	},
-	OwnInstructions: "CLAUDE.md",
-	ResumeCommands:  []string{"/continue"},
-	Confine:         confineClaude,
-	Wire:            wireClaude,
-	Strict:          strictClaude,
-	Route:           routeClaude,
-	AddDiscard:      addClaudeDiscard,
-	Dialect:         &integrations.Dialect{Hooks: claudeHooks, Decode: decodeClaudeStyle, Encode: encodeClaudeStyle},
+	OwnInstructions:     "CLAUDE.md",
+	ResumeCommands:      []string{"/continue"},
+	InstructionsOpening: []string{"<system-reminder>"},
+	Confine:             confineClaude,
+	Wire:                wireClaude,
+	Strict:              strictClaude,
+	Route:               routeClaude,
+	AddDiscard:          addClaudeDiscard,
+	Dialect:             &integrations.Dialect{Hooks: claudeHooks, Decode: decodeClaudeStyle, Encode: encodeClaudeStyle},
 	Install: integrations.Installation{
 		Hooks:        []integrations.HookFile{claudeStyleFile("claude", integrations.Place{Project: ".claude/settings.json", User: "~/.claude/settings.json"}, claudeHooks, 0)},
 		Skills:       integrations.Place{Project: ".claude/skills", User: "~/.claude/skills"},
@@ -266,7 +267,7 @@ func readClaudeEnvironment(l *integrations.Launch) (claudeEnvironment, error) {
 	if l.Getenv("CLAUDE_CONFIG_DIR") != "" {
 		global = "~/.claude/.claude.json"
 	}
-	sources := []source{{"global", global}, {"user", "~/.claude/settings.json"}} // the later one stands
+	sources := []source{{"global", global}, {"user", "~/.claude/settings.json"}} // the later one wins
 	for _, file := range projectFiles(l, ".claude/settings.json") {
 		sources = append(sources, source{"project", file})
 	}

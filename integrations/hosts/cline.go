@@ -110,7 +110,7 @@ type clineModules struct {
 	Paths []string `json:"paths"`
 }
 
-// listClinePlugins returns a package that names the user's plugins, since Cline passes over the
+// listClinePlugins returns a package that names the user's plugins, since Cline ignores the
 // view's links to them. It finds them as Cline does.
 func listClinePlugins(root string) []byte {
 	found := clineModules{Paths: []string{}}

@@ -51,11 +51,12 @@ var codex = &integrations.Host{
 		toolcall.Delegate:  {"spawn_agent", "collaborationspawn_agent"},
 		toolcall.WebSearch: {"web_search"},
 	},
-	ResumeFlags: []string{"--last"},
-	Confine:     confineCodex,
-	Wire:        wireCodex,
-	Route:       routeCodex,
-	Dialect:     &integrations.Dialect{Hooks: codexHooks, Decode: decodeClaudeStyle, Encode: encodeClaudeStyle},
+	ResumeFlags:         []string{"--last"},
+	InstructionsOpening: []string{"<user_instructions>", "# AGENTS.md instructions"},
+	Confine:             confineCodex,
+	Wire:                wireCodex,
+	Route:               routeCodex,
+	Dialect:             &integrations.Dialect{Hooks: codexHooks, Decode: decodeClaudeStyle, Encode: encodeClaudeStyle},
 	Install: integrations.Installation{
 		Hooks:        []integrations.HookFile{claudeStyleFile("codex", integrations.Place{Project: ".codex/hooks.json", User: "~/.codex/hooks.json"}, codexHooks, 0)},
 		Skills:       integrations.Place{Project: ".agents/skills", User: "~/.agents/skills"},
@@ -199,7 +200,7 @@ func routeCodex(l *integrations.Launch) error {
 	if err != nil {
 		return err
 	}
-	// The last override of a key stands. The gateway reads no compressed request.
+	// The last override of a key wins. The gateway reads no compressed request.
 	var args []string
 	for _, override := range append(l.TakeFlag("-c", "--config"), key+"="+quoted(address), "features.enable_request_compression=false") {
 		args = append(args, "-c", override)
@@ -208,7 +209,7 @@ func routeCodex(l *integrations.Launch) error {
 	return nil
 }
 
-// readCodexConfig reads Codex's layers, of which the later one stands.
+// readCodexConfig reads Codex's layers, of which the later one wins.
 func readCodexConfig(l *integrations.Launch) (config codexConfig, err error) {
 	for _, file := range projectFiles(l, ".codex/config.toml") {
 		var project codexConfig

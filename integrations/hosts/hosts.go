@@ -135,3 +135,21 @@ func DotenvVariables(environ []string, launches []*integrations.Launch) (setting
 	}
 	return settings
 }
+
+// InstructionsOpenings returns every host's [integrations.Host.InstructionsOpening].
+func InstructionsOpenings() (openings []string) {
+	for _, host := range all {
+		openings = append(openings, host.InstructionsOpening...)
+	}
+	return openings
+}
+
+// OutputLabels returns every host's [integrations.Host.OutputLabel].
+func OutputLabels() (labels []string) {
+	for _, host := range all {
+		if host.OutputLabel != "" {
+			labels = append(labels, host.OutputLabel)
+		}
+	}
+	return labels
+}

@@ -117,7 +117,7 @@ func encodeByStatus(_ integrations.Event, answer integrations.Answer) integratio
 	return integrations.Reply{Stdout: answer.Context, Stderr: answer.Notice}
 }
 
-// encodeDenyingByStatus is for hosts that copy Claude Code's form, but not its words for a denial.
+// encodeDenyingByStatus is for hosts that copy Claude Code's form, but deny by exit status.
 func encodeDenyingByStatus(event integrations.Event, answer integrations.Answer) integrations.Reply {
 	if answer.Deny != "" {
 		return encodeByStatus(event, answer)

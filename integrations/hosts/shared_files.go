@@ -14,7 +14,7 @@ import (
 	"ackit/integrations"
 )
 
-// mergeJSON merges objects and joins lists. Otherwise the later value stands.
+// mergeJSON merges objects and joins lists. Otherwise the later value wins.
 func mergeJSON(earlier, later json.RawMessage) json.RawMessage {
 	var object, moreKeys map[string]json.RawMessage
 	if json.Unmarshal(earlier, &object) == nil && object != nil && json.Unmarshal(later, &moreKeys) == nil {
@@ -45,7 +45,7 @@ func encodeJSON(value any, indent string) []byte {
 func quoted(text string) string { return strings.TrimSuffix(string(encodeJSON(text, "")), "\n") }
 
 // mergeFile is WriteFile for a file that several steps add to. Objects merge, lists are
-// joined, and otherwise the later value stands.
+// joined, and otherwise the later value wins.
 func mergeFile(l *integrations.Launch, name string, value any) (string, error) {
 	before, err := os.ReadFile(filepath.Join(l.Dir, name))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

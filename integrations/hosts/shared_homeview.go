@@ -57,7 +57,7 @@ func (v homeView) build(l *integrations.Launch, files map[string][]byte) (string
 		return "", fmt.Errorf("%w: %w", integrations.ErrNotWired, err)
 	}
 	noteView(l, view)
-	l.AtExit(func() error { return settle(l.Policy, home, view, v.own) })
+	l.AtExit(func() error { return syncHome(l.Policy, home, view, v.own) })
 	return view, nil
 }
 
@@ -90,7 +90,7 @@ func (v homeView) fill(policy *guard.Policy, home, view string, files map[string
 		first, _, _ := strings.Cut(path.Clean(name), "/")
 		ours = append(ours, first)
 	}
-	return errors.Join(linkEntries(filepath.Join(home, v.own), own, ours...), settle(policy, home, view, v.own))
+	return errors.Join(linkEntries(filepath.Join(home, v.own), own, ours...), syncHome(policy, home, view, v.own))
 }
 
 // makeDirsWithin is os.MkdirAll that follows no symlink beneath home, where an agent can write.
@@ -108,9 +108,9 @@ func makeDirsWithin(home, dir string) error {
 	return err
 }
 
-// settle moves to the home what the host saved in the view, as a new entry or by a rename over a
-// link, and links it again. Where both were changed, the later one stands.
-func settle(policy *guard.Policy, home, view, own string) error {
+// syncHome moves to the home what the host saved in the view, as a new entry or by a rename over a
+// link, and links it again. Where both were changed, the later one wins.
+func syncHome(policy *guard.Policy, home, view, own string) error {
 	entries, err := os.ReadDir(view)
 	for _, entry := range entries {
 		saved, target := filepath.Join(view, entry.Name()), filepath.Join(home, entry.Name())

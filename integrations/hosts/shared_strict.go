@@ -8,7 +8,7 @@ import (
 )
 
 // Under --strict a host is told to offer the controlled tools alone. The launcher's hook then
-// vetoes any other that is called all the same, and the sandbox stands behind both.
+// vetoes any other that is called all the same, and the sandbox still enforces the policy.
 
 const strictPrompt = `You are a coding agent, working in the user's project. Your only tools are the context_* tools; there is no shell.
 Paths are relative to the workspace. Read a file before you change it, and check your work with the project's tasks.

@@ -29,7 +29,7 @@ func (p *Plan) showTeamHooks() {
 	}
 }
 
-// advise says what stands between installed hooks and hooks that run.
+// advise says what the user must still do before installed hooks run.
 func (p *Plan) advise(chosen []*integrations.Host) {
 	if p.Only != "" {
 		return

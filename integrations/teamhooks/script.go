@@ -31,8 +31,8 @@ const (
 	exitNoSandbox = 125 // `ackit run`'s own failure
 )
 
-// An ending is how a script finished.
-type ending struct {
+// A result is how a script finished.
+type result struct {
 	status  int   // its exit status, or -1
 	failure error // nil for status 0
 	// unstarted is set if the fault lies with the sandbox or the shell, and not with the script.
@@ -40,7 +40,7 @@ type ending struct {
 }
 
 // execute runs one script. The sandbox takes its policy from dir.
-func (r Runner) execute(ctx context.Context, hook guard.Hook, dir string, in input, stdout, stderr io.Writer) ending {
+func (r Runner) execute(ctx context.Context, hook guard.Hook, dir string, in input, stdout, stderr io.Writer) result {
 	ctx, cancel := context.WithTimeoutCause(ctx, hook.Timeout, fmt.Errorf("stopped, with a \"timeout\" of %v", hook.Timeout))
 	defer cancel()
 	argv := []string{"/bin/sh", "-c", `cd -- "$1" && export CLAUDE_PROJECT_DIR="$1" && exec /bin/sh -c "$2"`, "sh", hook.Dir, hook.Command}
@@ -54,17 +54,17 @@ func (r Runner) execute(ctx context.Context, hook guard.Hook, dir string, in inp
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = gracePeriod
 	if err := cmd.Start(); err != nil {
-		return ending{-1, err, true}
+		return result{-1, err, true}
 	}
 	err := cmd.Wait()
 	switch status := cmd.ProcessState.ExitCode(); {
 	case ctx.Err() != nil:
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // whatever ignored SIGTERM
-		return ending{-1, context.Cause(ctx), false}
+		return result{-1, context.Cause(ctx), false}
 	case status == 0:
-		return ending{}
+		return result{}
 	default:
-		return ending{status, err, status == exitNoSandbox && !r.Confined}
+		return result{status, err, status == exitNoSandbox && !r.Confined}
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 func Lifecycle(policy *guard.Policy, warn func(text string)) *session.Manager {
 	log := eventlog.For(os.Environ(), policy.Workspace)
 	return session.New(session.Options{
-		Policy: func() *guard.Policy { return policy }, Environ: os.Environ(),
+		OutputLabels: hosts.OutputLabels(),
+		Policy:       func() *guard.Policy { return policy }, Environ: os.Environ(),
 		Sources: session.ReadSources(policy, hosts.InstructionFiles()),
 		Log:     func(event lifecycle.Event) { log.Add(eventlog.LifecycleEntry(event)) },
 		Warn: func(text string) {

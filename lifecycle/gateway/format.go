@@ -32,7 +32,7 @@ func formatOf(path string) *format {
 	return nil
 }
 
-func (f *format) read(body []byte, encoding string) (*conversation, error) {
+func (f *format) read(body []byte, encoding string, openings []string) (*conversation, error) {
 	if encoding != "" && encoding != "identity" {
 		return nil, errors.New("its body is compressed")
 	}
@@ -40,7 +40,7 @@ func (f *format) read(body []byte, encoding string) (*conversation, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conversation{body: body}
+	c := &conversation{body: body, openings: openings}
 	if err := f.scan(c, root); err != nil {
 		return nil, err
 	}
@@ -55,6 +55,8 @@ func (f *format) read(body []byte, encoding string) (*conversation, error) {
 type conversation struct {
 	body   []byte
 	places []place
+	// openings are [Options.InstructionsOpenings].
+	openings []string
 	// addContext puts text at the end of the system prompt.
 	addContext func(text string) rawjson.Splice
 	// remote is set if the provider holds the earlier messages.
@@ -96,7 +98,7 @@ type partList struct {
 // markers into a user's message; then each part counts as a message of its own.
 func (c *conversation) addContent(role lifecycle.Role, content rawjson.Value, list partList) {
 	if content.Kind() != rawjson.Array {
-		c.add(speaker(role, content), content, asString)
+		c.add(c.speaker(role, content), content, asString)
 		return
 	}
 	first, whole := len(c.places), role == lifecycle.User || role == lifecycle.Tool
@@ -106,8 +108,8 @@ func (c *conversation) addContent(role lifecycle.Role, content rawjson.Value, li
 		case list.result != nil && list.result(c, part):
 			whole = false
 		case text.Kind() == rawjson.String && !signed(part):
-			c.add(speaker(role, text), text, asString)
-			whole = whole && speaker(role, text) == role && !hasAny(part, "cache_control", "prompt_cache_breakpoint")
+			c.add(c.speaker(role, text), text, asString)
+			whole = whole && c.speaker(role, text) == role && !hasAny(part, "cache_control", "prompt_cache_breakpoint")
 		}
 	}
 	if whole {
@@ -127,16 +129,14 @@ func hasAny(object rawjson.Value, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return object.Get(name).Kind() != rawjson.Missing })
 }
 
-// hostInstructions begin the texts in which hosts send instruction files under the user's role.
-var hostInstructions = [...]string{"system-reminder>", "session_context>", "user_instructions>", "# AGENTS.md instructions"}
-
-func speaker(role lifecycle.Role, text rawjson.Value) lifecycle.Role {
+// speaker takes a host's instruction files for system text, whatever role they are sent under.
+func (c *conversation) speaker(role lifecycle.Role, text rawjson.Value) lifecycle.Role {
 	if role != lifecycle.User || text.Kind() != rawjson.String {
 		return role
 	}
 	start := bytes.TrimPrefix(bytes.TrimPrefix(text.Raw()[1:], []byte("<")), []byte(`\u003c`))
-	for _, prefix := range hostInstructions {
-		if bytes.HasPrefix(start, []byte(prefix)) {
+	for _, opening := range c.openings {
+		if bytes.HasPrefix(start, []byte(strings.TrimPrefix(opening, "<"))) {
 			return lifecycle.System
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"ackit/integrations/hosts"
 	"ackit/lifecycle"
 )
 
@@ -41,7 +42,7 @@ func withoutBlocks(request lifecycle.Request) (lifecycle.View, error) {
 }
 
 func rewrite(f *format, body string, view Viewer) (string, error) {
-	c, err := f.read([]byte(body), "")
+	c, err := f.read([]byte(body), "", hosts.InstructionsOpenings())
 	if err != nil {
 		return "", err
 	}
@@ -188,7 +189,7 @@ func FuzzRewrite(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, format := range formats {
-			if _, err := format.read([]byte(body), ""); err != nil {
+			if _, err := format.read([]byte(body), "", hosts.InstructionsOpenings()); err != nil {
 				continue
 			}
 			viewed, err := rewrite(format, body, withBlocks)

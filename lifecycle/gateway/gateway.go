@@ -36,6 +36,8 @@ type Options struct {
 	// Notify is told, once for each cause, of requests that the gateway could not serve in
 	// full. Its messages hold no header, query or body.
 	Notify func(message string)
+	// InstructionsOpenings start the texts in which hosts send instruction files under the user's role.
+	InstructionsOpenings []string
 	// Trace gets each model request as it is forwarded, as JSON Lines.
 	Trace io.Writer
 	// Transport reaches the upstreams. The default is [NewTransport].

@@ -85,7 +85,7 @@ func (r *route) serveModelRequest(w http.ResponseWriter, request *http.Request, 
 	}
 
 	pieces := [][]byte{body}
-	if conversation, err := format.read(body, request.Header.Get("Content-Encoding")); err != nil {
+	if conversation, err := format.read(body, request.Header.Get("Content-Encoding"), r.gateway.options.InstructionsOpenings); err != nil {
 		r.gateway.notify("parse "+format.name, "the gateway forwarded a request unchanged, because it can't read it as %s: %v", format.name, err)
 	} else {
 		if conversation.remote {

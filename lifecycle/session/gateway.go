@@ -15,6 +15,7 @@ func (m *Manager) Route(name string) func(lifecycle.Request) (lifecycle.View, er
 		key := host.current
 		m.applyPending(key)
 		l.mutex.Unlock()
+		request.OutputLabels = m.options.OutputLabels
 		err = m.update(key, func(state *lifecycle.State) { view = state.View(request) })
 		view.Context = joinSections(view.Context, m.pinnedFiles())
 		return view, err

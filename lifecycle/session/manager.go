@@ -33,6 +33,8 @@ type Options struct {
 	Policy  func() *guard.Policy
 	Environ []string
 	Sources *Sources
+	// OutputLabels are for [lifecycle.Request].
+	OutputLabels []string
 	// Log records what happened to a block.
 	Log func(lifecycle.Event)
 	// Warn shows the user printable text.

@@ -25,7 +25,7 @@ func (m *Manager) View(query ViewQuery, trusted Trust) (reply ViewReply, err err
 	} else {
 		reply.Files = m.pinnedFiles()
 	}
-	request := lifecycle.Request{Messages: query.Messages, FromHost: true}
+	request := lifecycle.Request{Messages: query.Messages, FromHost: true, OutputLabels: m.options.OutputLabels}
 	if query.Strict {
 		// The instruction file may declare blocks, so it is viewed as the rest is.
 		request.Messages = append(slices.Clip(request.Messages), lifecycle.TextMessage(lifecycle.System, reply.Files))

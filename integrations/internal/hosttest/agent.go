@@ -51,12 +51,7 @@ type Agent struct {
 // HostName is ackit's name for the agent.
 func (a *Agent) HostName() string { return cmp.Or(a.Host, a.Name) }
 
-var agents []*Agent
-
-func register(agent *Agent) *Agent {
-	agents = append(agents, agent)
-	return agent
-}
+var agents = []*Agent{Claude, Cline, Codex, Copilot, Crush, DeepSeek, Gemini, Kimi, OpenCodeV1, OpenCodeV2, Kilo, Pi, Qwen}
 
 // Agents returns every agent that can be installed.
 func Agents() []*Agent { return slices.Clone(agents) }

@@ -3,7 +3,7 @@
 package hosttest
 
 // Claude is Claude Code.
-var Claude = register(&Agent{
+var Claude = &Agent{
 	Name:    "claude",
 	Install: Install{Npm: []string{"@anthropic-ai/claude-code@2.1.358"}},
 	Program: "node_modules/@anthropic-ai/claude-code-linux-*/claude",
@@ -24,6 +24,6 @@ var Claude = register(&Agent{
 		args := Args{"description": "look", "prompt": prompt, "subagent_type": "general-purpose", "run_in_background": false}
 		return []Step{Calls(Call{Tool: "Agent", Args: args})}
 	},
-})
+}
 
 func claudeShell(command string) Call { return Call{Tool: "Bash", Args: Args{"command": command}} }

@@ -3,7 +3,7 @@
 package hosttest
 
 // Cline is the Cline CLI.
-var Cline = register(&Agent{
+var Cline = &Agent{
 	Name:    "cline",
 	Install: Install{Npm: []string{"cline@3.0.76"}},
 	Program: "node_modules/.bin/cline",
@@ -22,4 +22,4 @@ var Cline = register(&Agent{
 	},
 	Write:    writeTool("editor", "path", "new_text"),
 	Delegate: delegateTool("spawn_agent", "task", Args{"systemPrompt": "Look."}),
-})
+}

@@ -8,7 +8,7 @@ import (
 )
 
 // Codex is OpenAI's Codex CLI, started through its Node.js wrapper as npm users do.
-var Codex = register(&Agent{
+var Codex = &Agent{
 	Name:    "codex",
 	Install: Install{Npm: []string{"@openai/codex@0.177.3"}},
 	Program: "node_modules/.bin/codex",
@@ -51,7 +51,7 @@ enabled = false
 			}},
 		}
 	},
-})
+}
 
 var codexAgentID = regexp.MustCompile(`[0-9a-f-]{36}`)
 

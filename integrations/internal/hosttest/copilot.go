@@ -3,7 +3,7 @@
 package hosttest
 
 // Copilot is GitHub Copilot CLI, with a provider of the user's own.
-var Copilot = register(&Agent{
+var Copilot = &Agent{
 	Name:    "copilot",
 	Install: Install{Npm: []string{"@github/copilot@1.0.102"}},
 	Program: "node_modules/@github/copilot-linux-*/copilot",
@@ -24,4 +24,4 @@ var Copilot = register(&Agent{
 		args := Args{"name": "look", "description": "look", "agent_type": "explore", "prompt": prompt}
 		return []Step{Calls(Call{Tool: "task", Args: args})}
 	},
-})
+}

@@ -3,7 +3,7 @@
 package hosttest
 
 // Crush is the newest release of Crush that a package registry serves whole.
-var Crush = register(&Agent{
+var Crush = &Agent{
 	Name:    "crush",
 	Install: Install{Conda: []string{"crush=0.46.1"}},
 	Program: "bin/crush",
@@ -24,4 +24,4 @@ var Crush = register(&Agent{
 		return Call{Tool: "write", Args: Args{"file_path": path, "content": content}}
 	},
 	Delegate: func(prompt string) []Step { return []Step{Calls(Call{Tool: "agent", Args: Args{"prompt": prompt}})} },
-})
+}

@@ -5,7 +5,7 @@ package hosttest
 import "strings"
 
 // DeepSeek is DeepSeek Harness.
-var DeepSeek = register(&Agent{
+var DeepSeek = &Agent{
 	Name:    "deepseek",
 	Install: Install{Npm: deepSeekPackages()},
 	Program: "node_modules/.bin/dsh",
@@ -23,7 +23,7 @@ var DeepSeek = register(&Agent{
 	Search:   tool("grep", "pattern"),
 	Write:    writeTool("write", "file_path", "content"),
 	Delegate: delegateTool("subagent", "prompt", Args{"description": "look", "run_in_background": false}),
-})
+}
 
 // deepSeekPackages names the peer dependencies too, which npm takes minutes to resolve, and
 // resolves to versions that crash.

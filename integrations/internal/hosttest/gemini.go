@@ -3,7 +3,7 @@
 package hosttest
 
 // Gemini is Gemini CLI.
-var Gemini = register(&Agent{
+var Gemini = &Agent{
 	Name:    "gemini",
 	Install: Install{Npm: []string{"@google/gemini-cli@0.72.0"}},
 	Program: "node_modules/.bin/gemini",
@@ -17,4 +17,4 @@ var Gemini = register(&Agent{
 	Search:   tool("grep_search", "pattern"),
 	Write:    writeTool("write_file", "file_path", "content"),
 	Delegate: delegateTool("invoke_agent", "prompt", Args{"agent_name": "generalist"}),
-})
+}

@@ -3,7 +3,7 @@
 package hosttest
 
 // Kimi is Kimi Code.
-var Kimi = register(&Agent{
+var Kimi = &Agent{
 	Name:    "kimi",
 	Install: Install{Npm: []string{"@moonshot-ai/kimi-code@2.1.0"}},
 	Program: "node_modules/.bin/kimi",
@@ -18,4 +18,4 @@ var Kimi = register(&Agent{
 	Search:   tool("Grep", "pattern", Args{"output_mode": "content"}),
 	Write:    writeTool("Write", "path", "content"),
 	Delegate: delegateTool("Agent", "prompt", Args{"description": "look"}),
-})
+}

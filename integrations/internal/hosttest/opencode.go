@@ -11,7 +11,7 @@ const openCodeConfig = `{"provider": {"mock": {"npm": "@ai-sdk/openai-compatible
 var openCodeEnv = []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "npm_config_offline=true"}
 
 // OpenCodeV1 is the first generation of OpenCode.
-var OpenCodeV1 = register(withOpenCodeV1Tools(&Agent{
+var OpenCodeV1 = withOpenCodeV1Tools(&Agent{
 	Name:    "opencode-v1",
 	Host:    "opencode",
 	Install: Install{Npm: []string{"opencode-" + npmPlatform + "@1.19.5"}},
@@ -20,7 +20,7 @@ var OpenCodeV1 = register(withOpenCodeV1Tools(&Agent{
 	Env:     openCodeEnv,
 	Home:    map[string]string{".config/opencode/opencode.json": openCodeConfig},
 	Args:    func(prompt string) []string { return []string{"run", prompt} },
-}))
+})
 
 func withOpenCodeV1Tools(agent *Agent) *Agent {
 	agent.Read, agent.Shell, agent.Search = tool("read", "filePath"), tool("bash", "command"), tool("grep", "pattern")
@@ -30,7 +30,7 @@ func withOpenCodeV1Tools(agent *Agent) *Agent {
 }
 
 // OpenCodeV2 is the second generation of OpenCode.
-var OpenCodeV2 = register(&Agent{
+var OpenCodeV2 = &Agent{
 	Name:     "opencode-v2",
 	Host:     "opencode",
 	Install:  Install{Npm: []string{"@opencode/cli-" + npmPlatform + "@2.2.5"}},
@@ -44,10 +44,10 @@ var OpenCodeV2 = register(&Agent{
 	Search:   tool("grep", "pattern"),
 	Write:    writeTool("write", "path", "content"),
 	Delegate: delegateTool("subagent", "prompt", Args{"description": "look", "agent": "general"}),
-})
+}
 
 // Kilo is Kilo Code's fork of OpenCode V1.
-var Kilo = register(withOpenCodeV1Tools(&Agent{
+var Kilo = withOpenCodeV1Tools(&Agent{
 	Name:    "kilo",
 	Install: Install{Npm: []string{"@kilocode/cli@7.7.7"}},
 	Program: "node_modules/.bin/kilo",
@@ -58,4 +58,4 @@ var Kilo = register(withOpenCodeV1Tools(&Agent{
 	},
 	Home: map[string]string{".config/kilo/kilo.json": openCodeConfig},
 	Args: func(prompt string) []string { return []string{"run", "--auto", prompt} },
-}))
+})

@@ -3,7 +3,7 @@
 package hosttest
 
 // Pi has no subagents.
-var Pi = register(&Agent{
+var Pi = &Agent{
 	Name:    "pi",
 	Install: Install{Npm: []string{"@earendil-works/pi-coding-agent@1.10.0"}},
 	Program: "node_modules/.bin/pi",
@@ -20,4 +20,4 @@ var Pi = register(&Agent{
 	Shell:  tool("bash", "command"),
 	Search: tool("grep", "pattern"),
 	Write:  writeTool("write", "path", "content"),
-})
+}

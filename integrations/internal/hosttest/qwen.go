@@ -3,7 +3,7 @@
 package hosttest
 
 // Qwen is Qwen Code.
-var Qwen = register(&Agent{
+var Qwen = &Agent{
 	Name:    "qwen",
 	Install: Install{Npm: []string{"@qwen-code/qwen-code@0.24.4"}},
 	Program: "node_modules/.bin/qwen",
@@ -18,7 +18,7 @@ var Qwen = register(&Agent{
 	Search:   tool("grep_search", "pattern"),
 	Write:    writeTool("write_file", "file_path", "content"),
 	Delegate: delegateTool("agent", "prompt", Args{"description": "look", "subagent_type": "general-purpose", "run_in_background": false}),
-})
+}
 
 // qwenShell lingers, because Qwen drops what it has not yet read when a command exits.
 func qwenShell(command string) Call {
