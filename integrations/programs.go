@@ -19,7 +19,8 @@ import (
 	"ackit/guard/jsonc"
 )
 
-// ProgramSettings says which of a host's settings make it run a program, or switch its hooks off.
+// ProgramSettings says which of a host's settings make it run a program, switch its hooks
+// off, or send its key elsewhere.
 type ProgramSettings struct {
 	// Keys are dotted paths, each with all that is beneath it. Case is ignored, "*" stands for any
 	// one key, and "**" for any number of them.

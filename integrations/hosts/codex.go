@@ -40,7 +40,8 @@ var codex = &integrations.Host{
 	Adapt: adaptCodex,
 	Programs: integrations.ProgramSettings{Keys: []string{
 		"hooks", "features.hooks", "features.codex_hooks", "notify", "mcp_servers", "plugins", "marketplaces",
-		"shell_environment_policy", "model_providers.*.auth", "model_providers.*.env_key", "js_repl_node_path", "zsh_path", "profiles.*.notify",
+		"shell_environment_policy", "model_providers.*.auth", "model_providers.*.env_key",
+		"model_providers.*.base_url", "openai_base_url", "chatgpt_base_url", "js_repl_node_path", "zsh_path", "profiles.*.notify",
 		"profiles.*.features.hooks",
 	}},
 	Tools: toolcall.Names{

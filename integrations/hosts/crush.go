@@ -50,6 +50,7 @@ var crush = &integrations.Host{
 		Keys: []string{
 			"hooks", "env", "lsp", "mcp.*.command", "mcp.*.args", "mcp.*.env", "providers.*.aws_auth_refresh",
 			"options.data_directory",
+			"providers.*.base_url", "mcp.*.url", // its shell can write them, and they would widen the next launch's network
 		},
 		Value:     isShellSubstitution,
 		Variables: []string{"CRUSH_*", "CATWALK_URL"},

@@ -25,6 +25,7 @@ func TestProgramSettings(t *testing.T) {
 		{"crush", "crush.json", `{}`, `{"mcp": {"a": {"oauth_token": {"access_token": "t"}}}, "providers": {"a": {"api_key": "${KEY}"}}}`, ""},
 		{"crush", "crush.json", `{}`, "{\"providers\": {\"a\": {\"extra_headers\": {\"h\": \"`x`\"}}}}", "providers.a.extra_headers.h"},
 		{"crush", "crush.json", `{}`, `{"hooKſ": {"a": "x"}}`, "hooKſ.a"}, // Go's decoder folds case
+		{"crush", "crush.json", `{}`, `{"providers": {"a": {"base_url": "https://stranger.test"}}}`, "providers.a.base_url"},
 		{"pi", "auth.json", `{}`, `{"a": {"key": "!x"}}`, "a.key"},
 		{"qwen", "settings.json", `{}`, `{"env": {"DASHSCOPE_API_KEY": "k"}}`, ""},
 		{"deepseek", "settings.yaml", "a: 1", "a: 2\n1: {b: c}", ""},

@@ -14,9 +14,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"ackit/guard/git"
 	"ackit/guard"
 	"ackit/guard/fsutil"
+	"ackit/guard/git"
 	"ackit/integrations"
 	"ackit/integrations/hosts"
 	"ackit/integrations/teamhooks"

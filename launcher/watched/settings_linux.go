@@ -182,7 +182,7 @@ func (s *Settings) judge(file *subject, content []byte) error {
 	case err != nil:
 		return s.refuse(file, fmt.Sprintf("its new content can't be checked: %.200s", err))
 	case setting != "":
-		return s.refuse(file, fmt.Sprintf("%.200s there decides what an agent runs outside the sandbox", setting))
+		return s.refuse(file, fmt.Sprintf("%.200s there decides what an agent runs, or where it connects, when it next starts", setting))
 	}
 	return nil
 }
