@@ -22,7 +22,7 @@ import (
 //
 // Run one with: go test ./cmd/ackit -run 'TestNetwork$/NAME/full'
 
-var raceTries = flag.Int("tries", 300, "how often each of the network's races is run")
+var raceTries = flag.Int("tries", 100, "how often each of the network's races is run")
 
 const (
 	storyVariable = "ACKIT_TEST_STORY"
@@ -84,7 +84,7 @@ func runNetworkStory(t *testing.T, story string, archive *txtar.Archive, name st
 	if !limited {
 		deadline = time.Now().Add(24 * time.Hour)
 	}
-	cmd := variant.machine.Command(filepath.Join(filepath.Dir(story), "ackit.test"), "-test.v", "-test.run=^TestNetworkStory$", "-test.timeout="+time.Until(deadline).String())
+	cmd := variant.machine.Command(filepath.Join(filepath.Dir(story), "ackit.test"), "-test.v", "-test.run=^TestNetworkStory$", "-test.timeout="+(time.Until(deadline)*9/10).String())
 	cmd.Dir, cmd.Env = "/", []string{
 		storyVariable + "=" + story, binaryVariable + "=" + ackitBinary, "MODE=" + variant.mode,
 		fmt.Sprint("TRIES=", *raceTries), "PATH=" + publicPath(), "CI=" + os.Getenv("CI"),

@@ -8,8 +8,8 @@
 //	                          198.51.100.20    every other name; also 2001:db8:1::20
 //
 // Each host serves HTTP on 80 and 8080, HTTPS on 443, a greeting on 22, and an echo on 7, over UDP
-// too. A page says "hello from ADDRESS", and /bytes/N gives that many. [Log] has a line for each
-// look-up, connection, datagram and request.
+// too. A page says "hello from ADDRESS", /bytes/N gives that many, and /visit/PORT says whether the
+// host can reach that port of this machine. [Log] has a line for each look-up, connection, datagram and request.
 package mocknet
 
 // Files on the machine.

@@ -130,6 +130,13 @@ func answerDNS(query []byte) []byte {
 
 func servePage(w http.ResponseWriter, request *http.Request) {
 	log.Printf("http %s %s%s", request.Method, request.Host, request.URL.RequestURI())
+	if port, found := strings.CutPrefix(request.URL.Path, "/visit/"); found {
+		conn, err := net.Dial("tcp", "192.0.2.1:"+port)
+		if fmt.Fprintln(w, err == nil); err == nil {
+			conn.Close()
+		}
+		return
+	}
 	size, _ := strconv.Atoi(strings.TrimPrefix(request.URL.Path, "/bytes/"))
 	if size == 0 {
 		fmt.Fprintln(w, "hello from", request.Context().Value(http.LocalAddrContextKey))

@@ -2,9 +2,9 @@ package network
 
 import (
 	"net/netip"
+	"os"
 
 	"ackit/guard"
-	"ackit/sandbox"
 	"ackit/sandbox/local"
 )
 
@@ -24,13 +24,18 @@ func Check(policy *guard.Policy, environ []string, to guard.Endpoint) (guard.Dec
 	if newUpstream(environ).isAt(to) {
 		network = new(network.WithLocalPort(to.Port, "it is your proxy"))
 	}
+	// In a session, only its own processes' environments can be read.
+	isInside := func(pid int) bool {
+		_, err := os.ReadFile(procPath(pid, "environ"))
+		return policy.Session != "" && err == nil
+	}
 	worst := guard.InsideServer
 	for _, addr := range addresses {
 		listeners, err := local.Listeners(netip.AddrPortFrom(addr, to.Port))
 		if err != nil {
 			return guard.Decision{}, err
 		}
-		worst = max(worst, (&servers{isInside: sandbox.SharesSandbox}).worstOf(listeners))
+		worst = max(worst, (&servers{isInside: isInside}).worstOf(listeners))
 	}
 	decision := network.DecideServer(to, worst, guard.Caller{})
 	if worst == guard.InsideServer {
