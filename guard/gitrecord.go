@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,6 +75,8 @@ func (p *Policy) ChangeGitRecord(change func(*GitRecord)) error {
 	if err != nil {
 		return err
 	}
+	record.Version = gitRecordVersion
+	before, _ := fsutil.EncodeJSON(record, "")
 	change(&record)
 	if len(record.Worktrees)+len(record.URLs)+len(record.Policies) == 0 {
 		if err := os.Remove(p.GitRecordFile); !errors.Is(err, fs.ErrNotExist) {
@@ -81,9 +84,8 @@ func (p *Policy) ChangeGitRecord(change func(*GitRecord)) error {
 		}
 		return nil
 	}
-	record.Version = gitRecordVersion
 	content, err := fsutil.EncodeJSON(record, "")
-	if err != nil {
+	if err != nil || bytes.Equal(content, before) {
 		return err
 	}
 	if len(content) > maxGitRecordBytes {

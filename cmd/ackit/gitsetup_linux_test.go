@@ -30,7 +30,7 @@ func TestGitSetUp(t *testing.T) {
 		{name: "remotes", repo: plainRepo, inside: `git remote add up https://example.invalid/a.git; git remote set-url up git@example.invalid:a.git
 			git remote rename origin first; git branch -m trunk; git remote remove first; git config pull.rebase true`,
 			before: "git config remote.origin.proxy none; git config --unset remote.origin.proxy; git config alias.st status",
-			test:   succeeds + ` && test "$(git remote)/$(git config pull.rebase)/$(git config alias.st)" = up/true/status`},
+			test:   succeeds + ` && test "$(git remote)/$(git config pull.rebase)/$(git config alias.st)" = up/true/status && grep -q 'the remote up leads' "$OUT"`},
 		{name: "branch-called-config", repo: plainRepo, inside: "git branch config; git branch hooks/pre-commit; git push -q origin config hooks/pre-commit; git fetch -q"},
 		{name: "sparse-checkout", repo: plainRepo, inside: "git sparse-checkout set src .claude; git sparse-checkout add gen"},
 		{name: "lfs-install", repo: plainRepo, needs: "git-lfs", inside: "git lfs install --local; git lfs install --local; git lfs track '*.bin'",
@@ -67,6 +67,8 @@ func TestGitSetUp(t *testing.T) {
 		{name: "remove-worktree", before: worktree + "cp .env .claude/worktrees/w", inside: "git worktree remove --force .claude/worktrees/w; test ! -e .git/worktrees/w"},
 		{name: "keep-changed-worktree", before: worktree + "echo SENTINEL mine >> .claude/worktrees/w/gen/api.txt", inside: "git worktree remove --force .claude/worktrees/w",
 			test: `grep -q 'gen/api.txt in it has changes' "$OUT" && test "$(git -C .claude/worktrees/w status -s)" = " M gen/api.txt"`, controlFails: true},
+		{name: "move-worktree", repo: plainRepo, before: "git rm -qr .claude .mcp.json; git commit -qm x", inside: "git worktree add -qb w w; git worktree move w v || git -C w status",
+			test: succeeds + ` && grep -q "can't be moved" "$OUT"`},
 		{name: "forget-worktree", before: worktree, inside: "rm -rf .git/worktrees", nextLaunch: "cat .claude/worktrees/w/gen/api.txt", test: succeeds, controlLeaks: true},
 		{name: "hide-worktree", before: worktree, inside: "mv .git/worktrees/w .git/w || rm .git/worktrees/w/gitdir", nextLaunch: "cat .claude/worktrees/w/gen/api.txt", test: "true", controlLeaks: true},
 
@@ -122,6 +124,8 @@ func TestGitRunsNothing(t *testing.T) {
 			echo 'ref: refs/heads/x' > b/HEAD; mkdir b/objects b/refs`, test: "cd b; git status"},
 		{name: "bare-config-held-open", inside: `mkdir b; exec 3> b/config; echo 'ref: refs/heads/x' > b/HEAD; mkdir b/objects b/refs
 			` + monitor + ` >&3; printf 'repositoryformatversion = 0\nworktree = ../src\n' >&3`, test: "cd b; git status"},
+		{name: "bare-completed-by-stages", inside: `mkdir b; ` + monitor + ` > b/config; printf 'repositoryformatversion = 0\nworktree = ../src\n' >> b/config
+			echo 'ref: refs/heads/x' > b/HEAD; mkdir b/commondir b/objects b/refs; rmdir b/commondir`, test: "cd b; git status"},
 		{name: "module-hook", before: uninitialised, inside: "git clone -q --bare ../remote.git .git/modules/lib; git -C .git/modules/lib config core.bare false; cp src/plant .git/modules/lib/hooks/post-checkout",
 			test: "git submodule update --init"},
 		{name: "modules-linked", before: uninitialised, inside: `git clone -q --bare ../remote.git "$PWD/../shared/m/lib"; git -C "$PWD/../shared/m/lib" config core.bare false

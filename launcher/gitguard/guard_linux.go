@@ -174,16 +174,18 @@ func (g *Guard) handle(call *callout.Call) (callout.Answer, error) {
 // onlyGitRefuses reports whether the policy would allow a call but for its rules on git's files,
 // which this package may lift.
 func (g *Guard) onlyGitRefuses(call *callout.Call) bool {
-	if call.Decision.Rule.ID != guard.GitProgramRule {
-		return false
-	}
+	return call.Decision.Rule.ID == guard.GitProgramRule && mayWrite(g.withoutGitRules(), call.Entry) &&
+		(call.From.Path == "" || mayWrite(g.Policy(), call.From))
+}
+
+func (g *Guard) withoutGitRules() *guard.Policy {
 	if policy := g.Policy(); g.lifted.from != policy {
 		g.lifted.from = policy
 		g.lifted.policy = policy.Derive(func(p *guard.Policy) {
 			p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(rule guard.Rule) bool { return rule.ID == guard.GitProgramRule })
 		})
 	}
-	return mayWrite(g.lifted.policy, call.Entry) && (call.From.Path == "" || mayWrite(g.Policy(), call.From))
+	return g.lifted.policy
 }
 
 func mayWrite(policy *guard.Policy, entry callout.Entry) bool {
@@ -293,6 +295,7 @@ func (g *Guard) Close() {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	g.settleClosed()
+	_ = g.recordWorktrees() // git still knows of them
 	if err := g.tidyRecord(); err != nil {
 		g.Warn(fsutil.Printable(err.Error()))
 	}

@@ -17,7 +17,11 @@ import (
 	"ackit/launcher/control"
 )
 
-var errHook = errors.New("it is one of git's hooks")
+var (
+	errHook          = errors.New("it is one of git's hooks")
+	errCommonPointer = errors.New("it may only lead from a linked worktree to the repository that holds it")
+	errSymlink       = errors.New("a symlink there would lead git to files that are not protected")
+)
 
 // judge returns what the file may hold in place of before, or why it may not change so.
 func (g *Guard) judge(file gitFile, before, after []byte) ([]byte, error) {
@@ -164,7 +168,7 @@ func (g *Guard) judgePointer(file gitFile, before, after []byte) error {
 func (g *Guard) judgeCommonPointer(file gitFile, content []byte) error {
 	worktrees := filepath.Dir(file.gitDir)
 	if string(content) != "../..\n" || filepath.Base(worktrees) != "worktrees" || !g.looksLikeGitDir(filepath.Dir(worktrees)) {
-		return errors.New("it may only lead from a linked worktree to the repository that holds it")
+		return errCommonPointer
 	}
 	return nil
 }

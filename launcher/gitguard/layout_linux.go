@@ -127,7 +127,7 @@ func (g *Guard) isGitDir(dir string) bool { return g.looksLikeGitDir(dir) || g.i
 // looksLikeGitDir leaves out HEAD, which a directory that "commondir" names does not need.
 func (g *Guard) looksLikeGitDir(dir string) bool {
 	has := func(name string) bool { return fsutil.Exists(dir + "/" + name) }
-	return g.name(dir) == ".git" || has("commondir") || has("objects") && has("refs")
+	return g.name(dir) == ".git" || has("commondir") && !fsutil.IsDir(dir+"/commondir") || has("objects") && has("refs")
 }
 
 // isSlot is true of where git keeps a submodule's or a linked worktree's directory, or may come to.
@@ -159,23 +159,17 @@ func (g *Guard) checkMove(call *callout.Call) error {
 			}
 		}
 	}
-	// Git forgets a worktree whose directory is moved.
-	if repo := g.Policy().Repository; repo != nil && call.Op == callout.Rename {
-		worktrees := repo.CommonDir + "/worktrees"
-		if from := call.From.Path; guard.Within(worktrees, from) || filepath.Dir(from) == worktrees || g.classify(from).kind == backPointer {
-			if err := g.recordWorktrees(); err != nil {
-				return err
-			}
-		}
+	if err := g.checkWorktreeMove(call); err != nil {
+		return err
 	}
 	isFile := call.Op&(callout.Create|callout.Write|callout.Mknod|callout.Link|callout.Rename) != 0 && !makesDirectory(call)
 	switch {
 	case isFile && g.targets.is(call.Path):
 		return g.refuse(call.Path, errors.New("a repository names it as a remote or as its git directory"))
 	case makesSymlink(call) && g.isStructure(call.Path) && !(isSymlinkProbe(call) && g.isSlot(call.Path)):
-		return g.refuse(call.Path, errors.New("a symlink there would lead git to files that are not protected"))
+		return g.refuse(call.Path, errSymlink)
 	case call.Op != callout.Rename || !makesDirectory(call) || !g.isStructure(call.Path):
-	case !g.covers(call.From.Path) || !g.isGitDir(call.From.Path) || g.isFolder(call.Path) || g.targets.isBeneath(call.Path):
+	case !g.covers(call.From.Path) || !g.looksLikeGitDir(call.From.Path) || g.isFolder(call.Path) || g.targets.isBeneath(call.Path):
 		return unix.EXDEV
 	}
 	return nil
@@ -211,11 +205,8 @@ func (g *Guard) beforeNewEntry(call *callout.Call) error {
 	if call.Op != callout.Mkdir || name == "objects" || name == "refs" {
 		g.promised[filepath.Join(dir, name)] = true
 	}
-	if name == "commondir" && call.Op != callout.Mkdir {
-		return unix.EXDEV
-	}
 	has := func(name string) bool { return g.promised[dir+"/"+name] || fsutil.Exists(dir+"/"+name) }
-	if (name == "objects" || name == "refs") && has("objects") && has("refs") && !g.isGitDir(dir) {
+	if (name == "objects" || name == "refs") && has("objects") && has("refs") && !g.looksLikeGitDir(dir) {
 		return g.adopt(dir)
 	}
 	return nil
@@ -234,7 +225,7 @@ func (g *Guard) adopt(dir string) error {
 			_ = unix.Mknod(path, unix.S_IFREG|0o644, 0)
 		}
 	}
-	isGitDir := func(other string) bool { return other == dir || g.isGitDir(other) }
+	isGitDir := func(other string) bool { return guard.Within(other, dir) }
 	for _, name := range slices.Concat(folders, []string{"config", "config.worktree", "gitdir"}) {
 		err := filepath.WalkDir(filepath.Join(dir, name), func(path string, entry fs.DirEntry, err error) error {
 			file := g.classifyAmong(path, isGitDir)
@@ -244,7 +235,7 @@ func (g *Guard) adopt(dir string) error {
 			case err != nil:
 				return err
 			case entry.Type() == fs.ModeSymlink && (filepath.Dir(path) == dir || name == "modules" || name == "worktrees"):
-				return g.refuse(path, errors.New("a symlink there would lead git to files that are not protected"))
+				return g.refuse(path, errSymlink)
 			case entry.IsDir() || file.kind == ordinary:
 				return nil
 			}
@@ -269,7 +260,7 @@ func (g *Guard) adoptFile(file gitFile) error {
 		return err
 	}
 	// Judging a file tells something of its content, and the copy is a change.
-	if !mayWrite(g.Policy(), callout.Entry{Path: file.path}) {
+	if !mayWrite(g.withoutGitRules(), callout.Entry{Path: file.path}) {
 		return g.refuse(filepath.Dir(file.path), errors.New("it would become a git directory"))
 	}
 	content, err := readPlain(path)

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/guard/git"
 	"ackit/sandbox/callout"
 )
@@ -121,6 +122,11 @@ func (g *Guard) judgeRemotes(file gitFile, old, changed git.Config) error {
 	}
 	if len(added) == 0 || !g.isOwn(file.gitDir) {
 		return nil
+	}
+	for _, setting := range changed.Without(old) {
+		if setting.Section == "remote" && slices.Contains(added, setting.Value) && old.Get("remote."+setting.Subsection+".url") != "" {
+			g.Warn(fsutil.Printable("the session changed where the remote " + setting.Subsection + " leads; check `git remote -v` before you push or pull"))
+		}
 	}
 	return g.Policy().ChangeGitRecord(func(record *guard.GitRecord) {
 		record.URLs = slices.Compact(slices.Sorted(slices.Values(append(record.URLs, added...))))

@@ -35,7 +35,7 @@ func (g *Guard) recordWorktree(worktree string) error {
 
 // recordWorktrees comes before a session cuts the ties between git and a worktree.
 func (g *Guard) recordWorktrees() error {
-	worktrees := g.Policy().Worktrees()
+	worktrees := slices.DeleteFunc(slices.Clone(g.Policy().Worktrees()), func(worktree string) bool { return !fsutil.IsDir(worktree) })
 	record, err := g.Policy().ReadGitRecord()
 	if err != nil || !slices.ContainsFunc(worktrees, func(worktree string) bool { return !slices.Contains(record.Worktrees, worktree) }) {
 		return err
@@ -43,6 +43,21 @@ func (g *Guard) recordWorktrees() error {
 	return g.Policy().ChangeGitRecord(func(record *guard.GitRecord) {
 		record.Worktrees = slices.Compact(slices.Sorted(slices.Values(append(record.Worktrees, worktrees...))))
 	})
+}
+
+// checkWorktreeMove keeps a worktree where git names it, and remembers it before git's part is moved.
+func (g *Guard) checkWorktreeMove(call *callout.Call) error {
+	policy, from := g.Policy(), call.From.Path
+	if policy.Repository == nil || call.Op != callout.Rename {
+		return nil
+	}
+	if makesDirectory(call) && slices.ContainsFunc(policy.Worktrees(), func(worktree string) bool { return guard.Within(worktree, from) }) {
+		return refusal("moving " + policy.Display(from) + " is refused: a worktree can't be moved during a session. Remove it and add another, or ask the user to move it.")
+	}
+	if dirs := policy.Repository.CommonDir + "/worktrees"; guard.Within(dirs, from) || filepath.Dir(from) == dirs || g.classify(from).kind == backPointer {
+		return g.recordWorktrees()
+	}
+	return nil
 }
 
 // tidyRecord forgets the worktrees that hold nothing to protect, and the policy files that are the user's again.
