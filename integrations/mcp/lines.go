@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -49,7 +50,7 @@ func (f *lineFilter) Read(p []byte) (int, error) {
 			if _, err := jsonrpc.DecodeMessage(line); err != nil {
 				f.refuse(line, jsonrpc.CodeInvalidRequest, "this line is not one JSON-RPC 2.0 message")
 			} else {
-				f.pending = append(line, '\n')
+				f.pending = slices.Concat(line, []byte{'\n'})
 			}
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"testing"
 
+	"ackit/integrations/hosts"
 	"ackit/lifecycle"
 )
 
@@ -55,7 +56,7 @@ func newRig(t testing.TB, view Viewer, answer func(http.ResponseWriter, received
 	}))
 	t.Cleanup(r.provider.Close)
 	var err error
-	if r.gateway, err = Start(Options{Trace: &r.trace, Notify: func(message string) {
+	if r.gateway, err = Start(Options{Trace: &r.trace, InstructionsOpenings: hosts.InstructionsOpenings(), Notify: func(message string) {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
 		r.notices = append(r.notices, message)
