@@ -113,6 +113,8 @@ type HookFile struct {
 type Network struct {
 	// Hosts are those of its own service and login, as entries of "network.allow".
 	Hosts []string
+	// Optional are those that it calls unasked, for updates or statistics, and works without.
+	Optional []string
 	// AnyProvider is set if it uses whichever provider has a key in the environment.
 	AnyProvider bool
 	// Variables and the user's own Settings files may hold the URL of a model or an MCP server.

@@ -82,6 +82,12 @@ func (h *Host) IsProbe(decision guard.Decision, environ []string) bool {
 	return slices.ContainsFunc(h.withMoved(h.Probes, environ), matches(path))
 }
 
+// IsOptionalHost reports whether a refused connection is one that the host makes unasked, and works without.
+func (h *Host) IsOptionalHost(decision guard.Decision) bool {
+	to, err := guard.ParseEndpoint(decision.Path, 0)
+	return decision.Op == guard.Reach && err == nil && slices.ContainsFunc(h.Network.Optional, matches(to.Name))
+}
+
 func matches(path string) func(glob string) bool {
 	return func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) }
 }

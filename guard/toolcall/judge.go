@@ -82,6 +82,8 @@ func (e *evaluation) action(a action) {
 		e.search(e.toolPath(a.path), only)
 	case Shell:
 		e.shell(e.toolPath(a.dir), a.command)
+	case Fetch:
+		e.fetch(a.rest)
 	}
 }
 

@@ -18,7 +18,8 @@ var aider = &integrations.Host{
 		Logins:  []string{"~/.aider/oauth-keys.env"},
 		Needs:   providerKeys,
 	},
-	Adapt: keepChosenLogins("~/.aider.conf.yml"),
+	Network: integrations.Network{AnyProvider: true, Settings: []string{"~/.aider.conf.yml"}},
+	Adapt:   keepChosenLogins("~/.aider.conf.yml"),
 	Programs: integrations.ProgramSettings{Variables: []string{
 		"AIDER_*_CMD", "AIDER_*_COMMAND", "AIDER_LOAD", "AIDER_EDITOR", "AIDER_CONFIG", "AIDER_ENV_FILE",
 	}},

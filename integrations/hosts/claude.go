@@ -42,8 +42,14 @@ var claude = &integrations.Host{
 		Keys:        []string{"ANTHROPIC_{API_KEY,AUTH_TOKEN,FOUNDRY_API_KEY}", "CLAUDE_CODE_OAUTH_TOKEN"},
 	},
 	SessionScripts: []string{"~/.claude/shell-snapshots", "~/.claude/session-env"},
-	Adapt:          adaptClaude,
-	Moves:          map[string]string{"CLAUDE_CONFIG_DIR": "~/.claude"},
+	Network: integrations.Network{
+		Hosts:     []string{"api.anthropic.com", "claude.ai", "claude.com", "platform.claude.com"},
+		Optional:  []string{"*.datadoghq.com", "downloads.claude.ai", "raw.githubusercontent.com", "github.com"},
+		Variables: []string{"ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL", "ANTHROPIC_FOUNDRY_BASE_URL"},
+		Settings:  []string{"~/.claude/settings.json", "~/.claude.json", "~/.claude/.claude.json", "/etc/claude-code/managed-settings.json"},
+	},
+	Adapt: adaptClaude,
+	Moves: map[string]string{"CLAUDE_CONFIG_DIR": "~/.claude"},
 	Programs: integrations.ProgramSettings{Keys: []string{
 		"hooks", "disableAllHooks", "env", "mcpServers", "projects.*.mcpServers", "enabledPlugins",
 		"extraKnownMarketplaces", "pluginConfigs", "statusLine", "subagentStatusLine", "fileSuggestion", "apiKeyHelper",

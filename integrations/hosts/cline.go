@@ -38,8 +38,9 @@ var cline = &integrations.Host{
 		Keys:        []string{"CLINE_API_KEY"},
 		Needs:       providerKeys,
 	}),
-	Moves: map[string]string{"CLINE_DATA_DIR": "~/.cline/data", "CLINE_DIR": "~/.cline"},
-	Adapt: keepChosenLogins("~/.cline/data/settings/providers.json"),
+	Network: integrations.Network{AnyProvider: true, Settings: []string{"~/.cline/data/settings/providers.json", "~/.cline/data/settings/cline_mcp_settings.json"}},
+	Moves:   map[string]string{"CLINE_DATA_DIR": "~/.cline/data", "CLINE_DIR": "~/.cline"},
+	Adapt:   keepChosenLogins("~/.cline/data/settings/providers.json"),
 	Programs: integrations.ProgramSettings{Keys: []string{
 		"mcpServers.*.command", "mcpServers.*.args", "mcpServers.*.env", "mcpServers.*.cwd", "mcpServers.*.transport",
 		"plugins", "disabledPlugins",

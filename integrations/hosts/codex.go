@@ -36,6 +36,12 @@ var codex = &integrations.Host{
 		Transcripts: []string{"~/.codex/{sessions,archived_sessions,history.jsonl,log,shell_snapshots,*.sqlite*}"},
 		Keys:        []string{"{OPENAI,CODEX}_API_KEY", "CODEX_ACCESS_TOKEN"},
 	},
+	Network: integrations.Network{
+		Hosts:     []string{"api.openai.com", "auth.openai.com", "chatgpt.com"},
+		Optional:  []string{"github.com", "api.github.com", "ab.chatgpt.com"},
+		Settings:  []string{"/etc/codex/config.toml", "~/.codex/config.toml"},
+		Providers: codexProviders,
+	},
 	Moves: map[string]string{"CODEX_HOME": "~/.codex"},
 	Adapt: adaptCodex,
 	Programs: integrations.ProgramSettings{Keys: []string{
@@ -83,12 +89,52 @@ var codexHooks = []integrations.Hook{
 }
 
 // adaptCodex keeps the variables from which the user's own providers take their keys.
-func adaptCodex(l *integrations.Launch, agent *guard.Agent) {
-	var config codexConfig
-	_ = config.add(readOwnFile(l, "~/.codex/config.toml")) // Codex reports a broken one
+// ownCodexConfig leaves out a project's layer, and a broken one, which Codex reports.
+func ownCodexConfig(l *integrations.Launch) (config codexConfig) {
+	for _, file := range codexOwnFiles(l) {
+		_ = config.add(readOwnFile(l, file))
+	}
 	for _, override := range l.FlagValues("-c", "--config") {
 		config.override(override)
 	}
+	return config
+}
+
+func codexOwnFiles(l *integrations.Launch) []string {
+	files := []string{"/etc/codex/config.toml", "~/.codex/config.toml"}
+	for _, profile := range l.FlagValues("--profile", "-p") {
+		files = append(files, "~/.codex/"+profile+".config.toml")
+	}
+	return files
+}
+
+func codexProviders(l *integrations.Launch) []string {
+	config := ownCodexConfig(l)
+	return []string{config.OpenAIURL, config.Providers[config.Provider].URL}
+}
+
+// codexCommandsAreOffline reports whether Codex's own sandbox would have kept its commands off the network.
+func codexCommandsAreOffline(l *integrations.Launch, config codexConfig) bool {
+	mode := config.Sandbox
+	for _, asked := range l.FlagValues("--sandbox", "-s") {
+		mode = asked
+	}
+	switch {
+	case len(l.Program) == 0 || l.RunsUtility() || l.HasFlag("--help", "-h", "--version", "-V"):
+		return false
+	case mode == codexNoSandbox || l.HasFlag(codexBypassFlags...):
+		return false
+	}
+	return mode == "read-only" || config.Workspace.Network == nil || !*config.Workspace.Network
+}
+
+const codexNoSandbox = "danger-full-access"
+
+var codexBypassFlags = []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo"}
+
+func adaptCodex(l *integrations.Launch, agent *guard.Agent) {
+	config := ownCodexConfig(l)
+	agent.OfflineCommands = codexCommandsAreOffline(l, config)
 	for _, provider := range config.Providers {
 		if provider.KeyVariable != "" && !strings.ContainsAny(provider.KeyVariable, "*?[{") {
 			agent.Needs = append(agent.Needs, provider.KeyVariable)
@@ -115,19 +161,20 @@ func confineCodex(l *integrations.Launch) error {
 
 // switchOffCodexSandbox leaves the approval policy as it is. Bubblewrap can't start inside ackit.
 func switchOffCodexSandbox(l *integrations.Launch) error {
-	const off = "danger-full-access"
 	asked := l.TakeFlag("--sandbox", "-s")
 	switch {
-	case l.HasFlag("--dangerously-bypass-approvals-and-sandbox", "--yolo"):
+	case l.HasFlag(codexBypassFlags...):
 		return nil
 	case l.HasFlag("--approve-for-me"):
 		return errors.New("--approve-for-me needs its own sandbox, which can't start inside ackit's; leave it out")
 	case slices.Contains(asked, "read-only") && l.Policy.Check(guard.Write, l.Policy.Workspace+"/file").Allowed:
 		return errors.New("--sandbox read-only can't start inside ackit's sandbox; use `ackit run --read-only . -- codex`")
-	case !slices.Contains(asked, off) && !l.Utility:
-		l.Notify("the policy takes the place of Codex's own sandbox: commands may write where it allows, and use the network")
+	case l.Policy.Network.HasExemptions() && len(l.Policy.Network.Grants) == 0:
+		l.Notify("the policy takes the place of Codex's own sandbox: commands may write where it allows, and stay off the network unless you pass --allow-host")
+	case !slices.Contains(asked, codexNoSandbox) && !l.Utility:
+		l.Notify("the policy takes the place of Codex's own sandbox: commands may write and connect where it allows")
 	}
-	l.PrependArgs("--sandbox", off)
+	l.PrependArgs("--sandbox", codexNoSandbox)
 	return nil
 }
 
@@ -166,6 +213,10 @@ type codexConfig struct {
 	OpenAIURL  string                   `toml:"openai_base_url"`
 	Providers  map[string]codexProvider `toml:"model_providers"`
 	LoginStore string                   `toml:"cli_auth_credentials_store"`
+	Sandbox    string                   `toml:"sandbox_mode"`
+	Workspace  struct {
+		Network *bool `toml:"network_access"`
+	} `toml:"sandbox_workspace_write"`
 }
 
 type codexProvider struct {
@@ -221,11 +272,7 @@ func readCodexConfig(l *integrations.Launch) (config codexConfig, err error) {
 			return config, setByProject(l, "a provider", file)
 		}
 	}
-	files := []string{"/etc/codex/config.toml", "~/.codex/config.toml"}
-	for _, profile := range l.FlagValues("--profile", "-p") {
-		files = append(files, "~/.codex/"+profile+".config.toml")
-	}
-	for _, file := range files {
+	for _, file := range codexOwnFiles(l) {
 		if err := readSettings(l, file, config.add); err != nil {
 			return config, err
 		}
@@ -251,6 +298,7 @@ func (c *codexConfig) add(content []byte) error {
 	}
 	c.Provider, c.OpenAIURL = cmp.Or(layer.Provider, c.Provider), cmp.Or(layer.OpenAIURL, c.OpenAIURL)
 	c.LoginStore = cmp.Or(layer.LoginStore, c.LoginStore)
+	c.Sandbox, c.Workspace.Network = cmp.Or(layer.Sandbox, c.Sandbox), cmp.Or(layer.Workspace.Network, c.Workspace.Network)
 	if c.Providers == nil {
 		c.Providers = map[string]codexProvider{}
 	}

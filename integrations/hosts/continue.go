@@ -19,6 +19,7 @@ var continueCLI = &integrations.Host{
 		Keys:        []string{"CONTINUE_API_KEY"},
 		Needs:       providerKeys,
 	},
+	Network:  integrations.Network{AnyProvider: true, Settings: []string{"~/.continue/config.yaml"}},
 	Moves:    map[string]string{"CONTINUE_GLOBAL_DIR": "~/.continue"},
 	Adapt:    keepChosenLogins("~/.continue/config.yaml"),
 	Programs: integrations.ProgramSettings{Keys: []string{"mcpServers", "hooks", "**.command"}},

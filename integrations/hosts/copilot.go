@@ -37,6 +37,11 @@ var copilot = &integrations.Host{
 		},
 		Keys: []string{"COPILOT_{GITHUB_TOKEN,PROVIDER_API_KEY,PROVIDER_BEARER_TOKEN}"},
 	},
+	Network: integrations.Network{
+		Hosts:     []string{"github.com", "api.github.com", "*.githubcopilot.com"},
+		Variables: []string{"COPILOT_PROVIDER_BASE_URL"},
+		Settings:  []string{"~/.copilot/mcp-config.json"},
+	},
 	Moves: map[string]string{"COPILOT_HOME": "~/.copilot", "COPILOT_PKG_CACHE_HOME": "~/.cache/copilot"},
 	Adapt: adaptCopilot,
 	Programs: integrations.ProgramSettings{Keys: []string{

@@ -41,6 +41,12 @@ var crush = &integrations.Host{
 		Keys:        []string{"HYPER_API_KEY", "CRUSH_*_API_KEY"},
 		Needs:       providerKeys,
 	},
+	Network: integrations.Network{
+		Hosts:     []string{"catwalk.charm.sh", "catwalk.charm.land"},
+		Optional:  []string{"data.charm.land", "api.github.com"},
+		Settings:  crushOwnFiles,
+		Providers: crushProviders,
+	},
 	Adapt: adaptCrush,
 	Moves: map[string]string{
 		"CRUSH_GLOBAL_CONFIG": "~/.config/crush", "CRUSH_GLOBAL_DATA": "~/.local/share/crush",
@@ -215,6 +221,19 @@ var crushBuiltIn = map[string]struct{ key, variable, url string }{
 var crushOwnAddress = []string{"openrouter", "vercel", "hyper", "azure", "bedrock", "google-vertex"}
 
 // routeCrush routes every provider that the user has set up, since Crush can switch among them.
+// crushProviders returns the addresses of the providers that the user has a key or a setting for.
+func crushProviders(l *integrations.Launch) (urls []string) {
+	env := newCrushEnvironment(l)
+	providers, _ := readCrushProviders(l, env) // Crush reports a broken file
+	for _, provider := range providers {
+		url, _ := expand(provider.Endpoint, env.get)
+		if provider.URL == "" && (provider.configured || os.Expand(provider.Key, env.get) != "") {
+			urls = append(urls, url)
+		}
+	}
+	return urls
+}
+
 func routeCrush(l *integrations.Launch) error {
 	env := newCrushEnvironment(l)
 	providers, err := readCrushProviders(l, env)

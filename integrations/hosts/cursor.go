@@ -27,6 +27,7 @@ var cursor = &integrations.Host{
 		Transcripts: []string{"~/.cursor/{chats,projects}", "~/.config/cursor/chats"},
 		Keys:        []string{"CURSOR_API_KEY"},
 	},
+	Network:  integrations.Network{Hosts: []string{"*.cursor.sh", "cursor.com"}, Settings: []string{"~/.cursor/mcp.json"}},
 	Moves:    map[string]string{"CURSOR_CONFIG_DIR": "~/.config/cursor"},
 	Programs: integrations.ProgramSettings{Keys: []string{"hooks", "mcpServers", "**.command"}},
 	Tools: toolcall.Names{

@@ -23,6 +23,11 @@ var deepSeek = &integrations.Host{
 		Keys:        []string{"DEEPSEEK_API_KEY"},
 		Needs:       providerKeys,
 	},
+	Network: integrations.Network{
+		Hosts:     []string{"api.deepseek.com"},
+		Variables: []string{"DEEPSEEK_BASE_URL"},
+		Settings:  []string{"~/.dsh/settings.yaml"},
+	},
 	Moves: map[string]string{"DSH_HOME": "~/.dsh"},
 	Programs: integrations.ProgramSettings{
 		Keys:      []string{"plugins", "mcp", "hooks", "**.command"},

@@ -33,6 +33,12 @@ var gemini = &integrations.Host{
 		Keys:        []string{"GEMINI_API_KEY"},
 		Needs:       []string{"GOOGLE_API_KEY"},
 	}),
+	Network: integrations.Network{
+		Hosts:     []string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"},
+		Optional:  []string{"play.googleapis.com"},
+		Variables: []string{"CODE_ASSIST_ENDPOINT", "GOOGLE_VERTEX_BASE_URL"},
+		Settings:  []string{"~/.gemini/settings.json"},
+	},
 	Moves: map[string]string{"GEMINI_CLI_HOME": "~"},
 	Adapt: adaptGemini,
 	Programs: integrations.ProgramSettings{

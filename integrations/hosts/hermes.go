@@ -23,6 +23,7 @@ var hermes = &integrations.Host{
 		Transcripts: []string{"~/.hermes/{sessions,state.db*,logs}"},
 		Needs:       providerKeys,
 	},
+	Network:  integrations.Network{AnyProvider: true, Settings: []string{"~/.hermes/config.yaml"}},
 	Moves:    map[string]string{"HERMES_HOME": "~/.hermes"},
 	Adapt:    keepChosenLogins("~/.hermes/config.yaml"),
 	Programs: integrations.ProgramSettings{Keys: []string{"hooks", "hooks_auto_accept", "mcp_servers", "plugins", "terminal", "**.command"}},

@@ -11,6 +11,7 @@ var kilo = &integrations.Host{
 	Packages:  []string{"@kilocode/cli"},
 	Utilities: openCodeUtilities,
 	Agent:     kiloAgent(),
+	Network:   integrations.Network{AnyProvider: true, Settings: []string{"~/.config/kilo/kilo.json", "~/.config/kilo/kilo.jsonc"}},
 	Moves:     map[string]string{"KILO_CONFIG_DIR": "~/.config/kilo"},
 	Adapt:     keepChosenLogins("~/.config/kilo/kilo.json", "~/.config/kilo/kilo.jsonc"),
 	Programs:  openCodePrograms,

@@ -31,6 +31,10 @@ var kimi = &integrations.Host{
 		Keys:        []string{"KIMI_{API_KEY,MODEL_API_KEY}", "MOONSHOT_API_KEY"},
 		Needs:       providerKeys,
 	}),
+	Network: integrations.Network{
+		Hosts:    []string{"api.kimi.com", "auth.kimi.com"},
+		Settings: []string{"~/.kimi-code/config.toml", "~/.kimi-code/mcp.json"},
+	},
 	Moves:    map[string]string{"KIMI_CODE_HOME": "~/.kimi-code"},
 	Programs: integrations.ProgramSettings{Keys: []string{"hooks", "mcp_servers", "plugins", "**.command"}},
 	Tools: toolcall.Names{

@@ -21,6 +21,10 @@ var kimiCLI = &integrations.Host{
 		Transcripts: []string{"~/.kimi/{sessions,user-history}"},
 		Needs:       providerKeys,
 	},
+	Network: integrations.Network{
+		Hosts:    []string{"api.kimi.com", "auth.kimi.com"},
+		Settings: []string{"~/.kimi/config.toml", "~/.kimi/mcp.json"},
+	},
 	Moves:    map[string]string{"KIMI_SHARE_DIR": "~/.kimi"},
 	Programs: integrations.ProgramSettings{Keys: []string{"hooks", "mcp", "**.command"}},
 	Tools: toolcall.Names{

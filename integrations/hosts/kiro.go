@@ -21,6 +21,7 @@ var kiro = &integrations.Host{
 		Transcripts: []string{"~/.kiro/sessions"},
 		Keys:        []string{"KIRO_API_KEY"},
 	},
+	Network:  integrations.Network{Settings: []string{"~/.kiro/settings/mcp.json"}},
 	Moves:    map[string]string{"KIRO_HOME": "~/.kiro"},
 	Programs: integrations.ProgramSettings{Keys: []string{"hooks", "mcpServers", "**.command"}},
 	Tools: toolcall.Names{

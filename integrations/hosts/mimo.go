@@ -11,6 +11,7 @@ var mimo = &integrations.Host{
 	Packages:  []string{"@mimo-ai/cli"},
 	Utilities: openCodeUtilities,
 	Agent:     mimoAgent(),
+	Network:   integrations.Network{AnyProvider: true, Settings: []string{"~/.config/mimocode/mimocode.json"}},
 	Moves:     map[string]string{"MIMOCODE_CONFIG_DIR": "~/.config/mimocode"},
 	Adapt:     keepChosenLogins("~/.config/mimocode/mimocode.json"),
 	Programs:  openCodePrograms,

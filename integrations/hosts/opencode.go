@@ -25,11 +25,16 @@ import (
 )
 
 var openCode = &integrations.Host{
-	Name:           "opencode",
-	Title:          "OpenCode",
-	Packages:       []string{"opencode-ai", openCodeV2Package},
-	Utilities:      openCodeUtilities,
-	Agent:          openCodeAgent(),
+	Name:      "opencode",
+	Title:     "OpenCode",
+	Packages:  []string{"opencode-ai", openCodeV2Package},
+	Utilities: openCodeUtilities,
+	Agent:     openCodeAgent(),
+	Network: integrations.Network{
+		Hosts:       []string{"opencode.ai", "models.dev"},
+		AnyProvider: true,
+		Settings:    []string{"~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc"},
+	},
 	Moves:          map[string]string{"OPENCODE_CONFIG_DIR": "~/.config/opencode"},
 	Programs:       openCodePrograms,
 	Tools:          openCodeTools,

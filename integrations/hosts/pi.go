@@ -27,8 +27,9 @@ var pi = &integrations.Host{
 		Transcripts: []string{"~/.pi/agent/sessions"},
 		Needs:       providerKeys,
 	},
-	Moves: map[string]string{"PI_CODING_AGENT_DIR": "~/.pi/agent"},
-	Adapt: keepChosenLogins("~/.pi/agent/settings.json"),
+	Network: integrations.Network{AnyProvider: true, Settings: []string{"~/.pi/agent/models.json"}},
+	Moves:   map[string]string{"PI_CODING_AGENT_DIR": "~/.pi/agent"},
+	Adapt:   keepChosenLogins("~/.pi/agent/settings.json"),
 	Programs: integrations.ProgramSettings{
 		Keys:  []string{"packages", "extensions", "shellPath", "shellCommandPrefix", "npmCommand", "externalEditor"},
 		Value: func(text string) bool { return strings.HasPrefix(text, "!") }, // a key in auth.json can be a command

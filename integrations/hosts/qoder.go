@@ -20,7 +20,8 @@ var qoder = &integrations.Host{
 		Transcripts: []string{"~/.qoder/projects"},
 		Keys:        []string{"QODER_PERSONAL_ACCESS_TOKEN"},
 	},
-	Moves: map[string]string{"QODER_CONFIG_DIR": "~/.qoder"},
+	Network: integrations.Network{Settings: []string{"~/.qoder/settings.json"}},
+	Moves:   map[string]string{"QODER_CONFIG_DIR": "~/.qoder"},
 	Programs: integrations.ProgramSettings{Keys: []string{
 		"hooks", "disableAllHooks", "env", "mcpServers", "projects.*.mcpServers", "enabledPlugins", "**.command",
 	}},

@@ -35,6 +35,10 @@ var qwen = &integrations.Host{
 		Keys:        []string{"DASHSCOPE_API_KEY"},
 		Needs:       providerKeys,
 	},
+	Network: integrations.Network{
+		Hosts:    []string{"chat.qwen.ai", "portal.qwen.ai", "dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"},
+		Settings: []string{"~/.qwen/settings.json"},
+	},
 	Moves: map[string]string{"QWEN_HOME": "~/.qwen"},
 	Programs: integrations.ProgramSettings{
 		Keys: []string{

@@ -1,7 +1,9 @@
 package proc
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,6 +24,7 @@ func (f Family) ServesAgent(id int) bool {
 	if left < 1 {
 		return false
 	}
+	// One that is named after the agent may start its commands for it.
 	parent := f.place(chain[left-1])
-	return parent.agent != nil && !parent.isAgent && !programOf(chain[left-1]).is(parent.agent)
+	return parent.agent != nil && !parent.isAgent && !strings.HasPrefix(filepath.Base(programOf(chain[left-1]).executable), parent.agent.Name)
 }
