@@ -68,7 +68,7 @@ func TestBuiltInRules(t *testing.T) {
 func TestOnlyAnInstalledToolchainGetsACache(t *testing.T) {
 	f := newFixture(t, files{"bin/uv": ""})
 	policy := f.load(Options{Environ: []string{"PATH=$ROOT/bin"}})
-	if want := []string{f.path("home/.cache/uv")}; !slices.Equal(policy.Create, want) || fsutil.Exists(want[0]) {
+	if want := []string{f.path("home/.cache/uv"), f.path("home/.cache/ackit/stores")}; !slices.Equal(policy.Create, want) || fsutil.Exists(want[0]) {
 		t.Fatalf("got %v", policy.Create)
 	}
 	if policy.Prepare(); !fsutil.IsDir(policy.Create[0]) {

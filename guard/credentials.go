@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,13 +10,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"ackit/guard/fsutil"
-)
-
-const (
-	// HistoryRule guards what a shell or an editor opens unasked, and works without.
-	HistoryRule RuleID = "history"
-	// LoginSettingsRule masks a tool's settings, but only while they hold a login.
-	LoginSettingsRule RuleID = "login-settings"
 )
 
 // maxSettingsBytes bounds a tool's configuration file, as far as ackit reads one.
@@ -35,19 +27,19 @@ func (l *loader) addCredentials() {
 	l.builtIn(builtIn(Except, "public SSH files"), l.Home, publicSSHFiles...)
 	for _, group := range credentials {
 		for _, login := range group.tools {
-			l.addCredential(builtIn(Guard, group.why).withID(group.id), login)
+			l.addCredential(group.why, login)
 		}
 	}
 }
 
-func (l *loader) addCredential(guard Rule, login credential) {
+func (l *loader) addCredential(why string, login credential) {
 	guarded := l.locate(login.files)
 	for _, pointer := range login.pointers {
 		guarded = append(guarded, l.follow(pointer)...)
 	}
-	l.addLogins(guard, login.tool, guarded)
-	l.addLogins(builtIn(Mask, guard.Why), login.tool, l.locate(login.mixed))
-	l.addLogins(builtIn(Mask, guard.Why+", if the file holds one").withID(LoginSettingsRule), login.tool, l.locate(login.settings))
+	masked := slices.DeleteFunc(l.locate(login.settings), func(at location) bool { return l.missing(at.path) || !holdsLogin(at.path) })
+	l.addLogins(builtIn(Guard, why), login.tool, guarded)
+	l.addLogins(builtIn(Mask, why), login.tool, append(masked, l.locate(login.mixed)...))
 }
 
 func (l *loader) addLogins(rule Rule, tool string, places []location) {
@@ -138,14 +130,9 @@ func readSettings(path string) string {
 }
 
 // holdsLogin tells a tool's plain settings, which builds need, from settings with a login in them.
-// In doubt, it says that there is one.
 func holdsLogin(path string) bool {
 	words := []string{"_auth", "password", "passphrase", "npmauth", "token", "secret", "apikey", "api_key"}
-	content, err := fsutil.ReadFile(path, maxSettingsBytes)
-	if err != nil {
-		return !isAbsent(err) && !errors.Is(err, fsutil.ErrNotRegular)
-	}
-	for line := range strings.Lines(strings.ToLower(string(fsutil.Decode(content)))) {
+	for line := range strings.Lines(strings.ToLower(readSettings(path))) {
 		_, address, _ := strings.Cut(line, "://")
 		host, _, _ := strings.Cut(address, "/")
 		key, _, _ := strings.Cut(line, ": ")

@@ -41,6 +41,7 @@ type document struct {
 	contextPaths      []text
 	lifecycleFile     text
 	tasks             []taskEntry
+	tools             []toolEntry
 	hooks             []Hook
 
 	network      networkKeys
@@ -85,6 +86,11 @@ func (d *decoder) document(value hujson.Value) (doc document) {
 		"commands": func(v hujson.Value) {
 			for name, task := range d.members(v) {
 				doc.tasks = append(doc.tasks, d.task(name, task))
+			}
+		},
+		"tools": func(v hujson.Value) {
+			for name, tool := range d.members(v) {
+				doc.tools = append(doc.tools, d.tool(name, tool))
 			}
 		},
 		"hooks":        into(&doc.hooks, d.hooks),

@@ -76,9 +76,7 @@ func (p *Policy) Explain(decision Decision) string {
 	if effect := decision.Rule.Effect; decision.Op == Write && (effect == Limit || effect == Default) {
 		lines = append(lines, "You may write in: "+strings.Join(p.writableSummary(), ", ")+".")
 	}
-	if tasks := p.tasksLifting(decision); len(tasks) > 0 {
-		lines = append(lines, "These fixed tasks may use what you can't: `ackit task "+strings.Join(tasks, "`, `ackit task ")+"`.")
-	}
+	lines = append(lines, p.openingAdvice(decision)...)
 	if p.isSSHKey(decision) {
 		lines = append(lines, "SSH can use a key that the user has loaded with ssh-add.")
 	}
@@ -93,22 +91,37 @@ func closingLine(rule Rule) string {
 	return "This is the user's policy. Do not retry or work around it."
 }
 
-// tasksLifting names the tasks that the rule behind a denial would not stop.
-func (p *Policy) tasksLifting(decision Decision) (names []string) {
-	if decision.Op == Connect || decision.Op == Reach || decision.Rule.Origin == BuiltIn {
+// openingAdvice names the tools and the tasks that the rule behind a denial would not stop.
+func (p *Policy) openingAdvice(decision Decision) (lines []string) {
+	if decision.Op != Read && decision.Op != Write || decision.Rule.Origin == BuiltIn {
 		return nil
 	}
-	for _, task := range p.Tasks {
-		request := Request{Op: decision.Op, Path: decision.Path}
-		if fsutil.IsDir(request.Path) {
-			request.Kind = Directory
-		}
-		trial := p.Derive(func(p *Policy) { p.Rules, p.Mirrors = append([]Rule{decision.Rule}, task.Grants...), nil })
-		if trial.decide(request, noMarkers).Allowed {
-			names = append(names, task.Name)
+	request := Request{Op: decision.Op, Path: decision.Path}
+	if fsutil.IsDir(request.Path) {
+		request.Kind = Directory
+	}
+	lifts := func(opening Opening) bool {
+		trial := p.Derive(func(p *Policy) { p.Rules, p.Mirrors = append([]Rule{decision.Rule}, opening.Grants...), nil })
+		return trial.decide(request, noMarkers).Allowed
+	}
+	var tools, tasks []string
+	for _, tool := range p.Tools {
+		if lifts(tool.Opening) {
+			tools = append(tools, tool.Commands()...)
 		}
 	}
-	return names
+	for _, task := range p.Tasks {
+		if lifts(task.Opening) {
+			tasks = append(tasks, task.Name)
+		}
+	}
+	if len(tools) > 0 {
+		lines = append(lines, "These tools may use it when you type them by name, not by path: `"+fsutil.Printable(strings.Join(tools, "`, `"))+"`.")
+	}
+	if len(tasks) > 0 {
+		lines = append(lines, "These fixed tasks may use what you can't: `ackit task "+strings.Join(tasks, "`, `ackit task ")+"`.")
+	}
+	return lines
 }
 
 func (p *Policy) writableSummary() (places []string) {

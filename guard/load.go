@@ -108,6 +108,7 @@ func Load(options Options) (*Policy, error) {
 	if len(l.LifecycleFiles) == 0 {
 		l.LifecycleFiles = []LifecycleFile{{Path: filepath.Join(l.Workspace, DefaultLifecycleFile)}}
 	}
+	slices.SortFunc(l.Tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return strings.Compare(a.Name, b.Name) })
 	l.addBuiltIns(options)
 	l.finishNetwork(options.Agents)

@@ -48,6 +48,9 @@ func (l *loader) merge(from source, doc document) {
 	for _, task := range doc.tasks {
 		l.mergeTask(from, task)
 	}
+	for _, tool := range doc.tools {
+		l.mergeTool(from, tool)
+	}
 	for _, hook := range doc.hooks {
 		if slices.Contains(unraisedEvents, hook.Event) {
 			l.Warnings = append(l.Warnings, fmt.Sprintf("%s: ackit never runs a %s hook; move it to Claude Code's own settings", l.Display(from.name), hook.Event))
@@ -159,19 +162,26 @@ func (l *loader) mergeTask(from source, entry taskEntry) {
 	if !entry.hasReads {
 		task.Grants = []Rule{{Effect: Except, Path: from.governs, Origin: from.origin, Source: from.name, Task: task.Name}}
 	}
-	for _, read := range entry.reads {
-		task.Grants = append(task.Grants, l.rulesFor(from, Rule{Effect: Except, Task: task.Name}, from.governs, read)...)
-	}
-	writes := Rule{Effect: WriteRoot, Task: task.Name}
-	if from.origin == Trusted {
-		writes.Effect = Grant
-	}
-	for _, write := range entry.writes {
-		task.Grants = append(task.Grants, l.rulesFor(from, writes, from.governs, write)...)
-	}
+	task.Grants = append(task.Grants, l.grantsOf(from, Rule{Task: task.Name}, entry.reads, entry.writes)...)
 	if !slices.ContainsFunc(l.Tasks, func(other Task) bool { return other.Name == task.Name }) {
 		l.Tasks = append(l.Tasks, task)
 	}
+}
+
+// grantsOf returns the rules for the "reads" and "writes" of the task or the tool that grant names.
+func (l *loader) grantsOf(from source, grant Rule, reads, writes []text) (grants []Rule) {
+	grant.Effect = Except
+	for _, read := range reads {
+		grants = append(grants, l.rulesFor(from, grant, from.governs, read)...)
+	}
+	grant.Effect = WriteRoot
+	if from.origin == Trusted {
+		grant.Effect = Grant
+	}
+	for _, write := range writes {
+		grants = append(grants, l.rulesFor(from, grant, from.governs, write)...)
+	}
+	return grants
 }
 
 func (l *loader) mergeFlags(flags Flags) {

@@ -98,7 +98,10 @@ type Policy struct {
 	LifecycleFiles []LifecycleFile
 	SystemPrompt   string
 	Tasks          []Task // sorted by name
+	Tools          []Tool // sorted by name
 	Hooks          []Hook
+	// OpenedFor names the task or the tool that this is the policy of. It is empty in the agent's.
+	OpenedFor string
 
 	index     *node
 	watcher   *Watcher
@@ -247,12 +250,6 @@ func (p *Policy) ForTask(name, session string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool {
-		return rule.ID == SessionRule || rule.Agent != "" && rule.Effect == Grant
-	})
-	return p.Derive(func(p *Policy) {
-		p.Session = new(resolver).real(session)
-		p.Rules = slices.Concat(rules, task.Grants, sessionRules(new(resolver), session))
-		p.Agents, p.Tasks, p.Hooks, p.Warnings = nil, nil, nil, nil
-	}), nil
+	rules := slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool { return rule.ID == SessionRule })
+	return p.opened(name, new(resolver).real(session), slices.Concat(rules, task.Grants, sessionRules(new(resolver), session))), nil
 }

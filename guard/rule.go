@@ -102,7 +102,8 @@ type Rule struct {
 	Message string `json:"message,omitempty"` // the policy's guidance
 	Why     string `json:"why,omitempty"`     // the purpose of a built-in rule, for people only
 	Agent   string `json:"agent,omitempty"`   // the agent that it is about
-	Task    string `json:"task,omitempty"`    // the task that it is granted to
+	Task    string `json:"task,omitempty"`    // the task or the tool that it is granted to
+	Tool    bool   `json:"tool,omitempty"`    // Task names a tool
 	Code    bool   `json:"-"`                 // a Watched tree from Agent.Code
 }
 

@@ -68,10 +68,13 @@ func (w schemaWalk) visit(s *jsonschema.Schema, place string, entered []string) 
 					members = append(members, fmt.Sprintf(`%q: "x"`, required))
 				}
 			}
+			if slices.Contains(s.Required, "reads") && key != "reads" {
+				members = append(members, `"reads": []`)
+			}
 			w.visit(property, within("{"+strings.Join(members, ", ")+"}"), entered)
 		}
 	case s.Type == "object":
-		w.visit(s.AdditionalProperties, within(`{"x": @}`), entered)
+		w.visit(s.AdditionalProperties, within(`{"name": @}`), entered)
 	case s.Type == "array":
 		w.visit(s.Items, within("[@]"), entered)
 	case s.Type == "integer":

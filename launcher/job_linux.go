@@ -26,9 +26,18 @@ func catchSignals() <-chan os.Signal {
 	return signals
 }
 
-// A job makes the launcher and its command look like one process to the user's shell.
+// A confined command is a sandbox's own, or a tool as its shim sees it.
+type confined interface {
+	Signal(unix.Signal)
+	SignalGroup(unix.Signal)
+	Resume()
+	Kill()
+	Wait() (sandbox.Exit, error)
+}
+
+// A job makes this process and its command look like one process to the shell that started it.
 type job struct {
-	sandbox  *sandbox.Session
+	sandbox  confined
 	terminal *terminal.Terminal // nil if there is none
 
 	askedToStop bool // SIGTSTP was passed on

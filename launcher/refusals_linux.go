@@ -154,9 +154,14 @@ func count(n int, one, many string) string {
 // recordDenial takes a refusal from the sandbox.
 func (s *session) recordDenial(denial sandbox.Denial) {
 	decision := denial.Decision
-	// An agent that only probes gets over the refusal, so neither the summary nor the model hears of it.
-	if slices.ContainsFunc(s.hosts, func(l *integrations.Launch) bool { return len(l.Program) > 0 && l.Host.IsProbe(decision, l.Env) }) {
-		text := fmt.Sprintf("refused %s %s, which the agent is known to try unasked", decision.Op, s.policy().Display(decision.Path))
+	// A program that only probes gets over the refusal, so neither the summary nor the model hears of it.
+	isHosts := slices.ContainsFunc(s.hosts, func(l *integrations.Launch) bool { return len(l.Program) > 0 && l.Host.IsProbe(decision, l.Env) })
+	if isHosts || s.policy().IsProbe(decision) {
+		who := "the agent"
+		if !isHosts {
+			who = fsutil.Printable(denial.Program)
+		}
+		text := fmt.Sprintf("refused %s %s, which %s is known to try unasked", decision.Op, s.policy().Display(decision.Path), who)
 		if s.refusals.addOther(text) {
 			s.logText(text)
 		}

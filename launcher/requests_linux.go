@@ -24,6 +24,7 @@ func (s *session) handleRequests(server *control.Server) {
 	control.Status.Handle(server, s.status)
 	control.Hook.Handle(server, s.answerHook)
 	control.Task.Handle(server, s.runTask)
+	control.Tool.Handle(server, s.tasks.ServeTool)
 	control.ContextView.Handle(server, withTrust(s, s.lifecycle.View))
 	control.ContextSessions.Handle(server, s.contextSessions)
 	control.ContextDiscard.Handle(server, withTrust(s, s.lifecycle.Discard))

@@ -64,6 +64,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	defer s.recordChanges()()
 	defer s.guardGit()()
 	defer s.serveMasks()()
+	s.redirectToolState()
 	s.startLifecycle(config.Sources)
 	stopGateway, err := s.startGateway()
 	if err != nil {
@@ -71,6 +72,9 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	}
 	defer stopGateway()
 	s.startTasks() // they get the variables that are set by now
+	if err := s.installTools(); err != nil {
+		return exit, err
+	}
 
 	// Adapt the command line and the environment to each agent, and wire its hooks.
 	defer func() { err = s.finishHosts(exit, err) }()
@@ -101,7 +105,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	if s.sandbox, err = s.startSandbox(tty); err != nil {
 		return exit, err
 	}
-	server.Start(s.sandbox.Contains)
+	server.Start(func(pid int) bool { return s.sandbox.Contains(pid) || s.tasks.InTool(pid) })
 	defer directory.Maintain(saved, server.Restore)()
 	(&job{sandbox: s.sandbox, terminal: tty}).attend(signals, s.followEvents())
 	return s.sandbox.Wait()
@@ -128,7 +132,7 @@ func (s *session) startSandbox(tty *terminal.Terminal) (*sandbox.Session, error)
 	if err != nil {
 		return nil, err
 	}
-	command := sandbox.Command{Path: path, Args: s.command, Env: s.environ, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	command := sandbox.Command{Path: path, Args: s.command, Env: s.environ, Group: s.tasks.Group, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if tty != nil {
 		command.Terminal, command.Stdin, command.Stdout, command.Stderr = tty.Slave, tty.Stdio[0], tty.Stdio[1], tty.Stdio[2]
 		tty.Typed = func(line terminal.Line) { s.lifecycle.Typed(line.Text, line.Exact) }

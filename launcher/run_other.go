@@ -18,6 +18,9 @@ func Entrypoint(ctx context.Context, options Options, _ ContainerOptions) (sandb
 	return Run(ctx, options)
 }
 
+// RunShim does nothing: only a session has shims.
+func RunShim() {}
+
 // Exit is never reached.
 func Exit(sandbox.Exit) {}
 

@@ -2,25 +2,51 @@ package launcher
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
 	"ackit/guard"
+	"ackit/integrations"
 	"ackit/launcher/config"
 	"ackit/launcher/control"
 	"ackit/launcher/eventlog"
 	"ackit/launcher/network"
 	"ackit/launcher/task"
+	"ackit/launcher/toolstate"
+	"ackit/sandbox"
+	"ackit/sandbox/callout"
 )
 
 // startTasks also restores the markers that a task of a killed launcher had deleted.
 func (s *session) startTasks() {
 	s.tasks = &task.Runner{
 		Policy: s.policy, Mode: s.plan.Mode, Environ: slices.Clone(s.environ), Start: s.start, Warn: s.warn, Log: s.logText,
+		Denied: s.recordDenial,
 	}
 	for _, note := range s.tasks.Recover() {
 		s.warn(note)
 	}
+}
+
+// installTools puts the policy's tools first on the command's PATH. Under --strict the model types nothing.
+func (s *session) installTools() error {
+	if s.options.Strict {
+		return nil
+	}
+	variables, missing, err := s.tasks.InstallTools()
+	if err != nil {
+		return err
+	}
+	s.setVariables(variables)
+	for _, name := range missing {
+		s.say(fmt.Sprintf("the tool %s is not on PATH, so it gets no guarded file; put it there before you start ackit", name))
+	}
+	isAgent := slices.ContainsFunc(s.hosts, func(host *integrations.Launch) bool { return len(host.Program) > 0 })
+	if shim, isTool := s.tasks.Shim(s.command[0]); isTool && !isAgent {
+		s.command[0] = shim
+	}
+	return nil
 }
 
 func (s *session) runTask(ctx context.Context, caller control.Caller, query control.TaskQuery) (control.TaskResult, error) {
@@ -43,7 +69,12 @@ func (c TaskCaller) runAlone(ctx context.Context, query control.TaskQuery, progr
 	runner := c.runner()
 	router := network.New(network.Options{Policy: runner.Policy, Environ: os.Environ()})
 	defer router.Close()
-	runner.Start = router.Start
+	c.Policy.Prepare()
+	runner.Environ = task.WithVariables(runner.Environ, toolstate.Stores(c.Policy, os.Environ())...)
+	runner.Start = func(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Session, error) {
+		command.Handlers = []callout.Handler{toolstate.SSH{Policy: runner.Policy, Configs: toolstate.SSHConfigs(c.Policy)}}
+		return router.Start(plan, command)
+	}
 	return runner.Run(ctx, query, progress)
 }
 

@@ -13,6 +13,8 @@ type Event struct {
 	Dropped int
 	// Stopped is the signal that stopped the command.
 	Stopped syscall.Signal
+	// Lingering is how the command ended, if it has left processes and Command.Linger is set.
+	Lingering *Exit
 	// Exited is the last event. By then no process of the session is left.
 	Exited *Exit
 }

@@ -123,6 +123,9 @@ func (p *Plan) innerDomain() (*os.File, error) {
 			rules = append(rules, landlock.PathAccess(ll.AccessFSResolveUnix, path).IgnoreIfMissing())
 		}
 	}
+	if abi >= abiUnixSockets { // for a group's sockets, where no supervisor can connect on the command's behalf
+		rules = append(rules, landlock.PathAccess(ll.AccessFSResolveUnix, p.Policy.Session+"/tmp").IgnoreIfMissing())
+	}
 	return newRuleset(config, rules)
 }
 

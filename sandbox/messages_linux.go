@@ -14,12 +14,16 @@ type launch struct {
 	Mode    Mode
 	Support Support
 
-	Path, Dir  string
-	Args, Env  []string
-	Terminal   bool
-	Callouts   bool // calloutFD leads to handlers
-	Record     string
-	TimerSlack int // the launcher's, which the command inherits
+	Path, Dir         string
+	Args, Env         []string
+	Terminal          bool
+	Callouts          bool // calloutFD leads to handlers
+	Record            string
+	InGroup           bool  // groupFD is a group's log
+	Extra             []int // the command's numbers for the descriptors from firstExtraFD on
+	Linger, SetsUmask bool
+	Umask             int
+	TimerSlack        int // the launcher's, which the command inherits
 }
 
 // A request is any later one.

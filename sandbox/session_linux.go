@@ -141,8 +141,10 @@ func (s *Session) receive(reports *gob.Decoder) {
 		case event == nil:
 		case event.Exited != nil:
 			s.exit = event.Exited
+		case event.Lingering != nil:
+			s.events <- *event
 		case event.Stopped != 0:
-			if len(s.events) < cap(s.events)-2 {
+			if len(s.events) < cap(s.events)-3 {
 				s.events <- *event
 			}
 		case event.Denied == nil || len(s.events) >= cap(s.events)-reserved:

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -52,9 +53,13 @@ func supervise(socket *os.File) {
 		return
 	}
 	out.start(report{Started: command.Pid})
-	go serveRequests(requests, server, command, out)
+	ending := make(chan struct{})
+	go serveRequests(requests, server, command, out, sync.OnceFunc(func() { close(ending) }))
 
 	exit := reap(command.Pid, out)
+	if l.Linger {
+		linger(exit, ending, out)
+	}
 	proc.EndChildren(nil)
 	if server != nil {
 		server.Record.Finish()
@@ -80,8 +85,14 @@ func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor,
 	config := supervisor.Config{
 		Terminal:     terminalFD,
 		KillableWait: l.Support.KillableWait, BorrowsDescriptors: l.Support.BorrowsDescriptors,
-		KernelGuardsSockets: abi >= abiUnixSockets, KernelGuardsTCP: abi >= abiTCP,
+		KernelGuardsSockets: abi >= abiUnixSockets, SignalsAreScoped: abi >= abiScopes, KernelGuardsTCP: abi >= abiTCP,
 		Report: out.deny,
+	}
+	if l.InGroup {
+		config.Group = os.NewFile(groupFD, "group")
+	}
+	if l.SetsUmask {
+		unix.Umask(l.Umask)
 	}
 	if l.Callouts {
 		var err error
@@ -121,7 +132,7 @@ func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor,
 		}
 		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(l.TimerSlack), 0, 0, 0)
 		pid, err = syscall.ForkExec(l.Path, l.Args, &syscall.ProcAttr{
-			Env: l.Env, Files: []uintptr{0, 1, 2},
+			Env: l.Env, Files: commandFiles(l.Extra),
 			Sys: &syscall.SysProcAttr{Setpgid: true, Foreground: l.Terminal, Ctty: terminalFD},
 		})
 		return err
@@ -132,7 +143,10 @@ func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor,
 	if server != nil {
 		server.SetCommand(pid)
 	}
-	releaseStreams()
+	release(unix.Stdin, unix.Stdout) // standard error stays, for a crash
+	for i := range l.Extra {
+		release(firstExtraFD + i)
+	}
 	command, err := os.FindProcess(pid)
 	return command, server, err
 }
@@ -164,23 +178,42 @@ func harden() error {
 	return nil
 }
 
-// releaseStreams lets the other ends of the command's pipes see it close them. Standard error
-// stays, for a crash.
-func releaseStreams() {
-	if null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0); err == nil {
-		_, _ = unix.Dup3(null, 0, 0), unix.Dup3(null, 1, 0)
-		unix.Close(null)
+func commandFiles(extra []int) []uintptr {
+	const closed = ^uintptr(0)
+	files := []uintptr{0, 1, 2}
+	for i, number := range extra {
+		for len(files) < number {
+			files = append(files, closed)
+		}
+		files = append(files, uintptr(firstExtraFD+i))
 	}
+	return files
+}
+
+// release lets the other ends of the command's pipes see it close them.
+func release(fds ...int) {
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	for _, fd := range fds {
+		_ = unix.Dup3(null, fd, 0)
+	}
+	unix.Close(null)
 }
 
 // serveRequests carries out the launcher's requests, and ends the session when the launcher is gone.
-func serveRequests(requests *gob.Decoder, server *supervisor.Supervisor, command *os.Process, out *reporter) {
+func serveRequests(requests *gob.Decoder, server *supervisor.Supervisor, command *os.Process, out *reporter, end func()) {
 	for {
 		var r request
 		switch err := requests.Decode(&r); {
 		case err != nil:
+			end()
 			_ = command.Kill()
 			return
+		case r.Signal == unix.SIGKILL && !r.Group:
+			end()
+			_ = command.Kill()
 		case r.Policy != nil:
 			if r.NewHelper {
 				_ = server.ReplaceHelper(helpersFD) // without it, the wall refuses
@@ -216,6 +249,31 @@ func reap(command int, out *reporter) Exit {
 			return Exit{Signal: status.Signal()}
 		default:
 			return Exit{Code: status.ExitStatus()}
+		}
+	}
+}
+
+// linger collects what the command has left running, until none is left or the session is ended.
+func linger(exit Exit, ending <-chan struct{}, out *reporter) {
+	children := make(chan os.Signal, 1)
+	signal.Notify(children, unix.SIGCHLD)
+	announce := sync.OnceFunc(func() {
+		release(unix.Stderr)
+		out.send(report{Event: &Event{Lingering: &exit}})
+	})
+	for {
+		pid, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return
+		}
+		if pid > 0 {
+			continue
+		}
+		announce()
+		select {
+		case <-children:
+		case <-ending:
+			return
 		}
 	}
 }

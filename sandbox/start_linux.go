@@ -1,11 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -21,15 +24,22 @@ import (
 // A Command is what a sandbox runs. It gets a session and a process group of its own, so signals
 // from the caller's terminal do not reach it unless they are passed on.
 type Command struct {
-	Path string // not searched for
-	Args []string
-	Env  []string
-	Dir  string // empty for the caller's
+	Path  string // not searched for
+	Args  []string
+	Env   []string
+	Dir   string // empty for the caller's
+	Umask *int   // nil for the caller's
 
-	// Stdin, Stdout and Stderr default to /dev/null. No other descriptor is passed on.
+	// Stdin, Stdout and Stderr default to /dev/null. No other descriptor is passed on but those in
+	// Extra, by their numbers.
 	Stdin, Stdout, Stderr *os.File
+	Extra                 map[int]*os.File
 	// Terminal, a pty's slave, becomes the controlling terminal, with the command in its foreground.
 	Terminal *os.File
+
+	// Linger keeps the sandbox for as long as it has any process, and not only the command's.
+	Linger bool
+	Group  *Group // nil for none
 
 	// Handlers answer the calls that they watch, in this order. Landlock mode never asks them.
 	Handlers []callout.Handler
@@ -48,7 +58,12 @@ const (
 	terminalFD
 	calloutFD
 	helpersFD // the socket of each new helper arrives here
+	groupFD
+	firstExtraFD // it must come last
 )
+
+// maxDescriptor bounds the numbers in Command.Extra.
+const maxDescriptor = 1023
 
 // supervisorSlack lets its timers be late. Go's monitor thread would otherwise interrupt the workers
 // every 70 µs.
@@ -59,6 +74,10 @@ const supervisorSlack = time.Millisecond
 func Start(plan *Plan, command Command) (*Session, error) {
 	if plan.Policy.Session == "" {
 		return nil, errors.New("the policy was loaded without a session directory")
+	}
+	extra := slices.Sorted(maps.Keys(command.Extra))
+	if len(extra) > 0 && (extra[0] <= unix.Stderr || extra[len(extra)-1] > maxDescriptor) {
+		return nil, fmt.Errorf("only descriptors up to %d can be passed on", maxDescriptor)
 	}
 	// If the supervisor is killed, its orphans come here to be ended.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -76,6 +95,7 @@ func Start(plan *Plan, command Command) (*Session, error) {
 	err = session.requests.Encode(launch{
 		Policy: plan.Policy, Mode: plan.Mode, Support: plan.Support,
 		Path: command.Path, Dir: command.Dir, Args: command.Args, Env: command.Env, Terminal: command.Terminal != nil, TimerSlack: slack,
+		InGroup: command.Group != nil, Extra: extra, Linger: command.Linger, SetsUmask: command.Umask != nil, Umask: *cmp.Or(command.Umask, new(0)),
 		Callouts: session.callouts != nil, Record: command.Record,
 	})
 	if err == nil {
@@ -148,9 +168,12 @@ func startSupervisor(plan *Plan, command Command) (*Session, error) {
 		Files: []uintptr{
 			descriptor(command.Stdin), descriptor(command.Stdout), descriptor(command.Stderr),
 			launcherFD: uintptr(pair[1]), domainFD: descriptor(domain), terminalFD: descriptor(command.Terminal),
-			calloutFD: descriptor(calloutPeer), helpersFD: helpersPeer.Fd(),
+			calloutFD: descriptor(calloutPeer), groupFD: descriptor(command.Group.file()), helpersFD: helpersPeer.Fd(),
 		},
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: command.Terminal != nil, Ctty: terminalFD},
+	}
+	for _, number := range slices.Sorted(maps.Keys(command.Extra)) {
+		attributes.Files = append(attributes.Files, descriptor(command.Extra[number]))
 	}
 	var pid int
 	err = onSpareThread(func() (err error) {

@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 
+	"ackit/launcher"
 	"ackit/launcher/terminal"
 	"ackit/sandbox"
 )
@@ -12,5 +13,6 @@ import (
 func main() {
 	sandbox.RunStage()
 	terminal.RunStage()
+	launcher.RunShim()
 	os.Exit(execute(os.Args[1:]))
 }

@@ -111,6 +111,7 @@ func printOverview(out printer, policy *guard.Policy, report doctor.Plan) {
 	row("Withheld", policy.DescribeWithheld()...)
 	row("Passed on", report.EnvAllow...)
 	row("Tasks", report.Tasks...)
+	row("Tools", report.Tools...)
 	row("Network", "not restricted")
 	if report.Fallback != "" {
 		out.warn(fmt.Sprintf("falling back to %s mode: %s", report.Mode, report.Fallback))
@@ -149,7 +150,9 @@ func ownLines(out printer, policy *guard.Policy, rules []guard.Rule) (lines []st
 		if rule.Task != "" && rule.Entry == "" {
 			what = "guarded directories in " + what
 		}
-		if rule.Task != "" {
+		if rule.Tool {
+			where += ", for the tool " + fsutil.Printable(rule.Task) + " only"
+		} else if rule.Task != "" {
 			where += ", for the task " + fsutil.Printable(rule.Task) + " only"
 		}
 		lines = append(lines, fmt.Sprintf("%-32s %s", what, out.dim(where)))

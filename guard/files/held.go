@@ -51,7 +51,10 @@ func (w Workspace) HoldMarkers(dirs []string) (*Hold, error) {
 	return hold, nil
 }
 
-// Release restores the markers that are gone.
+// Restore puts back the markers that are gone from directories that exist. They stay held.
+func (h *Hold) Restore() Restored { return h.workspace.RestoreMarkers(nil) }
+
+// Release ends the hold, and restores the markers that are gone.
 func (h *Hold) Release() Restored {
 	h.running.Close()
 	return h.workspace.RestoreMarkers(nil)

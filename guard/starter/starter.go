@@ -12,7 +12,6 @@ type Proposal struct {
 	ReadGuard     ReadGuard          `json:"readGuard"`
 	WriteRoots    []string           `json:"writeRoots,omitempty"`
 	ReadOnlyPaths []string           `json:"readOnlyPaths,omitempty"`
-	Network       Network            `json:"network,omitzero"`
 	Commands      map[string]Command `json:"commands,omitempty"`
 }
 
@@ -22,12 +21,6 @@ type ReadGuard struct {
 	Masked  []string `json:"masked,omitempty"`
 	Except  []string `json:"except,omitempty"`
 	Message string   `json:"message,omitempty"`
-}
-
-// Network is the policy's "network".
-type Network struct {
-	Allow []string `json:"allow,omitempty"`
-	Deny  []string `json:"deny,omitempty"`
 }
 
 // A Command is an entry of the policy's "commands".

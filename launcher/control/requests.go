@@ -14,6 +14,8 @@ var (
 	Hook = Request[HookQuery, HookReply]{"hook"}
 	// Task runs one of the policy's fixed commands, in a sandbox of its own.
 	Task = Request[TaskQuery, TaskResult]{"task"}
+	// Tool runs one of the policy's tools for its shim.
+	Tool = Upgrade{"tool"}
 	// ContextView returns the view of a model request.
 	ContextView = Request[session.ViewQuery, session.ViewReply]{"context.view"}
 	// ContextSessions lists the workspace's agent sessions, whose files a session can't read.

@@ -34,6 +34,7 @@ type Server struct {
 	listener net.Listener
 	inside   func(pid int) bool
 	handlers map[string]handler
+	upgrades map[string]upgradeHandler
 	ctx      context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
@@ -41,7 +42,7 @@ type Server struct {
 
 // Listen creates the socket in the session directory. Callers wait until [Server.Start].
 func Listen(session string) (s *Server, err error) {
-	s = &Server{session: session, handlers: map[string]handler{}}
+	s = &Server{session: session, handlers: map[string]handler{}, upgrades: map[string]upgradeHandler{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.listener, err = ListenIn(session, SocketName)
 	return s, err
@@ -102,10 +103,10 @@ func (s *Server) Start(inside func(pid int) bool) {
 				s.pause() // out of descriptors
 				continue
 			}
-			slots <- struct{}{}
+			free := takeSlot(slots)
 			s.running.Go(func() {
-				s.serve(conn.(*net.UnixConn), inside)
-				<-slots
+				defer free()
+				s.serve(conn.(*net.UnixConn), inside, free)
 			})
 		}
 	})
@@ -125,7 +126,7 @@ func (s *Server) Close() {
 	s.running.Wait()
 }
 
-func (s *Server) serve(conn *net.UnixConn, inside func(pid int) bool) {
+func (s *Server) serve(conn *net.UnixConn, inside func(pid int) bool, freeSlot func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
@@ -148,6 +149,13 @@ func (s *Server) serve(conn *net.UnixConn, inside func(pid int) bool) {
 	q, pid, err := receive(conn)
 	if err == nil && inside != nil && !inside(pid) {
 		send(answer{Error: "the caller is not part of this session", Outsider: true})
+		return
+	}
+	if upgrade := s.upgrades[q.Name]; err == nil && upgrade != nil {
+		send(answer{})
+		_ = conn.SetWriteDeadline(time.Time{}) // it fails only once the connection is closed
+		freeSlot()
+		upgrade(s.ctx, pid, conn)
 		return
 	}
 	if err == nil && s.handlers[q.Name] == nil {

@@ -73,6 +73,7 @@ func Examine(ctx context.Context, options config.Options) *Report {
 		r.add("policy", Error, "%v", policyErr)
 	default:
 		r.examinePolicy(policy)
+		r.examineDesktop(policy)
 		r.examineContext(policy)
 		r.examineHooks(policy)
 		r.examineInstalled(policy)

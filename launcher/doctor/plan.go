@@ -24,6 +24,7 @@ type Plan struct {
 	EnvAllow []string         `json:"envAllow"`
 	Withheld []guard.Variable `json:"withheld"`
 	Tasks    []string         `json:"tasks"`
+	Tools    []string         `json:"tools"`
 	Mirrors  []string         `json:"mirrors"`
 	Warnings []string         `json:"warnings"`
 	Rules    []guard.Rule     `json:"rules"`
@@ -62,12 +63,16 @@ func NewPlan(ctx context.Context, options config.Options, mode sandbox.Mode) (po
 		report.Tasks = append(report.Tasks, task.Name)
 		report.Rules = append(slices.Clip(report.Rules), task.Grants...)
 	}
+	for _, tool := range policy.Tools {
+		report.Tools = append(report.Tools, tool.Commands()...)
+		report.Rules = append(slices.Clip(report.Rules), tool.Grants...)
+	}
 	for _, mirror := range policy.Mirrors {
 		report.Mirrors = append(report.Mirrors, mirror.Path)
 	}
 	// A list is never null in JSON.
 	for _, list := range []*[]string{
-		&report.Files, &report.Limits, &report.Frozen, &report.Agents, &report.EnvDeny, &report.EnvAllow, &report.Tasks, &report.Mirrors, &report.Warnings,
+		&report.Files, &report.Limits, &report.Frozen, &report.Agents, &report.EnvDeny, &report.EnvAllow, &report.Tasks, &report.Tools, &report.Mirrors, &report.Warnings,
 	} {
 		*list = append([]string{}, *list...)
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -15,6 +14,7 @@ import (
 	"ackit/guard"
 	"ackit/launcher/control"
 	"ackit/launcher/sessiondir"
+	"ackit/launcher/toolstate"
 	"ackit/sandbox"
 )
 
@@ -40,12 +40,16 @@ func (r *Runner) execute(ctx context.Context, run *report, directory *sessiondir
 	if err != nil {
 		return err
 	}
+	own := append(toolstate.Private(run.policy, os.Environ(), directory.Temp()),
+		"TMPDIR="+directory.Temp(), "PWD="+task.Dir, control.SessionVariable+"="+directory.Path)
 	run.started = time.Now()
-	session, err := r.start(run.policy, sandbox.Command{
+	session, err := r.start(sandbox.Command{
 		Path: path, Args: append([]string{task.Executable}, task.Args...), Dir: task.Dir,
-		Env: environFor(run, r.Environ, directory), Stdout: streams.writers[0], Stderr: streams.writers[1],
-	})
+		Env:    WithVariables(r.Environ, own...),
+		Stdout: streams.writers[0], Stderr: streams.writers[1],
+	}, &running{policyFrom: func(agent *guard.Policy) (*guard.Policy, error) { return agent.ForTask(task.Name, directory.Path) }})
 	if err == nil {
+		defer r.forget(session)
 		run.stoppedBy = attend(ctx, session, run, run.output.overflowed)
 		var exit sandbox.Exit
 		exit, err = session.Wait()
@@ -99,14 +103,6 @@ func findExecutable(task guard.Task) (string, error) {
 		err = exec.ErrNotFound
 	}
 	return found, err
-}
-
-func environFor(run *report, launch []string, directory *sessiondir.Directory) []string {
-	own := []string{"TMPDIR=" + directory.Temp(), "PWD=" + run.task.Dir, control.SessionVariable + "=" + directory.Path}
-	return append(slices.DeleteFunc(slices.Clone(launch), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.ContainsFunc(own, func(ours string) bool { return strings.HasPrefix(ours, name+"=") })
-	}), own...)
 }
 
 // refuseInnerTasks answers a task that calls `ackit task`, which would wait for itself.

@@ -42,9 +42,32 @@ func firstVersionMarkers(turn *os.File) map[string]string {
 	return list.Markers
 }
 
-// holdMarkers keeps the marked directories that the grants can write guarded until release, which
-// says what it restored.
-func (r *Runner) holdMarkers(ctx context.Context, agent *guard.Policy, grants []guard.Rule) (release func() []string, err error) {
+// heldMarkers are the markers that one run may delete.
+type heldMarkers struct {
+	runner *Runner
+	hold   *files.Hold // nil if it can write none, and once released
+}
+
+// restore puts back those that are gone, and says so. They stay held.
+func (m *heldMarkers) restore() (notes []string) {
+	if m.hold == nil {
+		return nil
+	}
+	return m.runner.describe(m.hold.Restore())
+}
+
+// release is restore for when the run's last process has ended.
+func (m *heldMarkers) release() (notes []string) {
+	hold := m.hold
+	if hold == nil {
+		return nil
+	}
+	m.hold = nil
+	return m.runner.describe(hold.Release())
+}
+
+// holdMarkers keeps the marked directories that the grants can write guarded.
+func (r *Runner) holdMarkers(ctx context.Context, agent *guard.Policy, grants []guard.Rule) (*heldMarkers, error) {
 	var writes []guard.Rule
 	for _, grant := range grants {
 		if guard.Within(agent.Workspace, grant.Path) {
@@ -55,7 +78,7 @@ func (r *Runner) holdMarkers(ctx context.Context, agent *guard.Policy, grants []
 		}
 	}
 	if len(writes) == 0 {
-		return func() []string { return nil }, nil
+		return &heldMarkers{}, nil
 	}
 	var dirs []string
 	filter.Walk(ctx, writes, func(path string, entry fs.DirEntry) {
@@ -67,10 +90,7 @@ func (r *Runner) holdMarkers(ctx context.Context, agent *guard.Policy, grants []
 		return nil, err
 	}
 	hold, err := files.Workspace{Policy: agent}.HoldMarkers(dirs)
-	if err != nil {
-		return nil, err
-	}
-	return func() []string { return r.describe(hold.Release()) }, nil
+	return &heldMarkers{r, hold}, err
 }
 
 func (r *Runner) describe(restored files.Restored) (notes []string) {

@@ -132,7 +132,7 @@ func (r *report) hints() []string {
 }
 
 func grantCouldLift(agent *guard.Policy, refusal guard.Decision) bool {
-	return refusal.Op != guard.Connect && refusal.Rule.Origin != guard.BuiltIn && guard.Within(refusal.Path, agent.Workspace)
+	return (refusal.Op == guard.Read || refusal.Op == guard.Write) && refusal.Rule.Origin != guard.BuiltIn && guard.Within(refusal.Path, agent.Workspace)
 }
 
 // grantAdvice gives the change that lifts a refusal, and keeps all that is lifted now.
@@ -167,7 +167,7 @@ func (r *report) outcome(found records) (outcome control.Outcome, status int, wo
 
 	var details []string
 	if status = r.code; r.signal != 0 {
-		status, details = statusSignal+int(r.signal), append(details, "ended by "+cmp.Or(unix.SignalName(r.signal), r.signal.String()))
+		status, details = statusSignal+int(r.signal), append(details, "ended by "+signalName(r.signal))
 	} else if r.code != 0 {
 		details = append(details, fmt.Sprint("exit status ", r.code))
 	}
@@ -193,6 +193,10 @@ func (found records) summary() (details []string) {
 		details = append(details, fmt.Sprintf("no tests were run (%d skipped)", found.skipped))
 	}
 	return details
+}
+
+func signalName(signal syscall.Signal) string {
+	return cmp.Or(unix.SignalName(signal), signal.String())
 }
 
 func whyNotStarted(err error) (status int, cause string) {

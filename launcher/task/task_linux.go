@@ -64,13 +64,13 @@ func (r *Runner) runInTurn(ctx context.Context, run *report, directory *sessiond
 		return result, fmt.Errorf("can't take the workspace's task lock: %w", err)
 	}
 	defer turn.Close()
-	releaseMarkers, err := r.holdMarkers(ctx, run.agent, run.task.Grants)
+	markers, err := r.holdMarkers(ctx, run.agent, run.task.Grants)
 	if err != nil {
 		return result, fmt.Errorf("task %s was not run: %w", run.task.Name, err)
 	}
 	defer reportProgress(run.task, progress)()
 	err = r.execute(ctx, run, directory)
-	run.notes = releaseMarkers()
+	run.notes = markers.release()
 	if err != nil {
 		return result, err
 	}

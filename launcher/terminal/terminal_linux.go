@@ -45,6 +45,27 @@ func Open(stdio [3]*os.File) (*Terminal, error) {
 		outer.Close()
 		return nil, fmt.Errorf("can't allocate a pty: %w; check that /dev/pts is mounted", err)
 	}
+	return over(outer, stdio, master, slave), nil
+}
+
+// IsAttached reports whether Open would find a terminal.
+func IsAttached(stdio [3]*os.File) bool {
+	outer := userTerminal(stdio)
+	return outer != nil && outer.Close() == nil
+}
+
+// OpenOver is Open for a pty that another process has made. master may be a socket that leads to it.
+func OpenOver(stdio [3]*os.File, master, slave *os.File) *Terminal {
+	outer := userTerminal(stdio)
+	if outer == nil {
+		return nil
+	}
+	t := over(outer, stdio, master, slave)
+	t.Typed = func(Line) {}
+	return t
+}
+
+func over(outer *os.File, stdio [3]*os.File, master, slave *os.File) *Terminal {
 	t := &Terminal{Slave: slave, Stdio: stdio, master: master, outer: outer}
 	t.exclusive = sameTerminal(stdio[0], outer) && !slices.ContainsFunc(stdio[1:], isPipe)
 	for i, stream := range stdio {
@@ -64,7 +85,7 @@ func Open(stdio [3]*os.File) (*Terminal, error) {
 		setSettings(slave, settings)
 	}
 	t.Resize()
-	return t, nil
+	return t
 }
 
 // userTerminal returns a descriptor of our own for the controlling terminal, or
@@ -91,7 +112,7 @@ func userTerminal(stdio [3]*os.File) *os.File {
 // Resize gives the pty the terminal's size, which signals the command if it changed.
 func (t *Terminal) Resize() {
 	if size, err := unix.IoctlGetWinsize(descriptor(t.outer), unix.TIOCGWINSZ); err == nil {
-		_ = unix.IoctlSetWinsize(descriptor(t.master), unix.TIOCSWINSZ, size)
+		_ = unix.IoctlSetWinsize(descriptor(t.Slave), unix.TIOCSWINSZ, size)
 	}
 }
 

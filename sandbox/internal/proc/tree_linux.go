@@ -36,6 +36,12 @@ func Descends(id, ancestor int) bool {
 	return false
 }
 
+// HasAncestor reports whether wanted is true of a process above id.
+func HasAncestor(id int, wanted func(pid int) bool) bool {
+	chain := lineage(id, 0)
+	return len(chain) > 0 && slices.ContainsFunc(chain[:len(chain)-1], wanted)
+}
+
 // children scans /proc, because not every kernel has the "children" file.
 func children(parent int) (found []Info) {
 	entries, _ := os.ReadDir("/proc")

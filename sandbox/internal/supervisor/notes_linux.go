@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -50,8 +49,8 @@ func (c *call) report(denial Denial) {
 	}
 	decision := denial.Decision
 	denial.PID, denial.Program, denial.ByAgent = info.Process, info.Name, c.agent() != nil
-	// Git needs no word about a directory, and Python carries on without its caches.
-	needless := denial.Directory && denial.Program == "git" || decision.Op == guard.Write && strings.Contains(decision.Path, "/__pycache__")
+	// Git needs no word about a directory.
+	needless := denial.Directory && denial.Program == "git" || c.Policy.IsProbe(decision)
 	key := told{info.Process, proc.StartTime(info.Process), decision.Op, decision.Rule}
 	if decision.Op == guard.Reach {
 		key.rule.Path = decision.Path // each host has a fix of its own

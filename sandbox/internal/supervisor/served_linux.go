@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -22,14 +23,20 @@ type sockets struct {
 	abstract map[uint64]string // by inode, the exact name: the kernel's table shows a NUL as "@"
 	// presumed are names that the kernel was left to bind, where pidfd_getfd is missing.
 	presumed map[string]bool
+	peers    *peers          // they are told of each, and serve others
 	ports    map[uint64]bool // the TCP sockets that it has bound, by inode
 }
 
-func newSockets() sockets {
-	return sockets{files: map[identity]bool{}, abstract: map[uint64]string{}, presumed: map[string]bool{}, ports: map[uint64]bool{}}
+func newSockets(peers *peers) sockets {
+	return sockets{peers: peers, files: map[identity]bool{}, abstract: map[uint64]string{}, presumed: map[string]bool{}, ports: map[uint64]bool{}}
 }
 
+func fileFact(f *file) string                       { return fmt.Sprint("socket ", identify(f)) }
+func presumedFact(name string) string               { return "presumed " + name }
+func abstractFact(inode uint64, name string) string { return fmt.Sprint("abstract ", inode, " ", name) }
+
 func (s *sockets) setFile(f *file, served bool) {
+	s.peers.set(fileFact(f), served)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if served {
@@ -45,11 +52,16 @@ func (s *sockets) servesFile(f *file) bool {
 	return s.files[identify(f)] || s.presumed[f.path]
 }
 
+func (s *sockets) peerServesFile(f *file) bool {
+	return s.peers != nil && (s.peers.has(fileFact(f)) || s.peers.has(presumedFact(f.path)))
+}
+
 func (s *sockets) presume(name string) {
 	if name != "" && len(holdersOf(name)) == 0 {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		s.presumed[name] = true
+		s.peers.set(presumedFact(name), true)
 	}
 }
 
@@ -63,8 +75,10 @@ func (s *sockets) settle(path string) {
 			continue
 		}
 		delete(s.presumed, name)
+		s.peers.set(presumedFact(name), false)
 		if f := new(file); statx(unix.AT_FDCWD, name, &f.status) == nil && f.is(unix.S_IFSOCK) {
 			s.files[identify(f)] = true
+			s.peers.set(fileFact(f), true)
 		}
 	}
 }
@@ -96,6 +110,7 @@ func (s *sockets) addAbstract(socket int, name string) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	s.peers.set(abstractFact(status.Ino, cmp.Or(name, bound.Name)), true)
 	const pruneEvery = 1024
 	if s.abstract[status.Ino] = cmp.Or(name, bound.Name); len(s.abstract)%pruneEvery == 0 {
 		open := map[uint64]bool{}
@@ -106,15 +121,21 @@ func (s *sockets) addAbstract(socket int, name string) {
 	}
 }
 
-// servesAbstract reports whether anyone holds an abstract name, and whether the session alone does.
-// Each type of socket has names of its own, and an accepted socket shows its listener's.
-func (s *sockets) servesAbstract(name string) (served, inside bool) {
+// servesAbstract reports whether anyone holds an abstract name, whether the session alone does, and
+// whether its group alone does. Each type of socket has names of its own, and an accepted socket
+// shows its listener's.
+func (s *sockets) servesAbstract(name string) (served, inside, inGroup bool) {
 	holders := holdersOf(name)
+	heldOnlyBy := func(isOurs func(inode uint64) bool) bool {
+		return !slices.ContainsFunc(holders, func(holder unixSocket) bool {
+			return !slices.ContainsFunc(holders, func(own unixSocket) bool { return own.kind == holder.kind && isOurs(own.inode) })
+		})
+	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return len(holders) > 0, s.presumed[name] || !slices.ContainsFunc(holders, func(holder unixSocket) bool {
-		return !slices.ContainsFunc(holders, func(own unixSocket) bool { return own.kind == holder.kind && s.abstract[own.inode] == name })
-	})
+	inside = s.presumed[name] || heldOnlyBy(func(inode uint64) bool { return s.abstract[inode] == name })
+	inGroup = inside || s.peers.has(presumedFact(name)) || heldOnlyBy(func(inode uint64) bool { return s.peers.has(abstractFact(inode, name)) })
+	return len(holders) > 0, inside, inGroup
 }
 
 // A unixSocket is a line of /proc/net/unix that has a name.

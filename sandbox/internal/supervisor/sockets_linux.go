@@ -93,6 +93,7 @@ func (c *call) bind() error {
 	if a.isUnix() {
 		c.names.Lock()
 		defer c.names.Unlock()
+		defer c.peers.announce()()
 	}
 	err = a.use(unix.SYS_BIND, socket)
 	if errors.Is(err, unix.EADDRINUSE) && c.sweepCopies() {
@@ -141,6 +142,7 @@ func (c *call) bindPath(a address, path string) error {
 		return err
 	}
 
+	defer c.peers.announce()()
 	if e.dir.viaProc { // where that leads can change without a trapped call
 		start, a = e.dir.fd, unixAddress(e.given)
 	}
@@ -160,13 +162,15 @@ func (c *call) connect() error {
 		return c.connectCaller(a)
 	}
 	defer c.share()() // so that a socket which was just bound has been recorded
-	decision := guard.Decision{Allowed: true}
+	decision, toPeer := guard.Decision{Allowed: true}, false
 	switch path, abstract := a.unixName(); {
 	case abstract != "":
-		switch served, inside := c.sockets.servesAbstract(abstract); {
+		served, inside, inGroup := c.sockets.servesAbstract(abstract)
+		toPeer = !inside
+		switch {
 		case !served:
 			return unix.ECONNREFUSED // with no note: X11 clients try such a name first
-		case !inside:
+		case !inGroup:
 			return c.refuseBecause(guard.Connect, abstract, "served from outside the sandbox")
 		}
 	case path != "":
@@ -180,12 +184,14 @@ func (c *call) connect() error {
 		if !c.sockets.servesFile(f) {
 			decision = c.decide(f.request(guard.Connect))
 		}
+		toPeer = !decision.Allowed && c.sockets.peerServesFile(f)
+		decision.Allowed = decision.Allowed || toPeer
 		if a = unixAddress(f.link()); !decision.Allowed && a.isStale() {
 			return unix.ECONNREFUSED // which is how a server knows to remove an earlier session's
 		}
 	}
 	// Landlock knows an allowed socket by its inode, so not one that was made after the launch.
-	kernelDecides := c.KernelGuardsSockets && decision.Rule.Effect != guard.Socket
+	kernelDecides := c.KernelGuardsSockets && !toPeer && decision.Rule.Effect != guard.Socket
 	switch {
 	case !decision.Allowed:
 		return c.refuse(decision)

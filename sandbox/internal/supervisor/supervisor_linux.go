@@ -24,6 +24,11 @@ type Config struct {
 	// KernelGuardsTCP is set if Landlock refuses every TCP connection that the supervisor does not make.
 	KernelGuardsTCP bool
 
+	// Group is the log that a group's supervisors share, or nil. SignalsAreScoped is set if Landlock
+	// keeps signals inside the sandbox.
+	Group            *os.File
+	SignalsAreScoped bool
+
 	// Callouts leads to the launcher's handlers. It is nil if there are none.
 	Callouts *wire.Client
 	// Record is told of each change beforehand. It may be nil.
@@ -63,6 +68,7 @@ type Supervisor struct {
 	fifos     fifoWaits
 	terminals terminals
 	sockets   sockets
+	peers     *peers
 	copies    socketCopies
 	notes     notes
 	lost      lostReplies
@@ -74,7 +80,11 @@ func New(policy *guard.Policy, config Config) (*Supervisor, error) {
 	if !config.KillableWait { // then a file that was written can linger too
 		rows = append(rows, trap(unix.SYS_EXECVE, (*call).awaitLingering), trap(unix.SYS_EXECVEAT, (*call).awaitLingering))
 	}
-	s := &Supervisor{Config: config, table: newTable(rows), pid: os.Getpid(), umask: -1, sockets: newSockets(), commandKnown: make(chan struct{})}
+	if config.Group != nil && config.SignalsAreScoped {
+		rows = append(rows, trap(unix.SYS_KILL, (*call).signalPeer))
+	}
+	peers := joinPeers(config.Group)
+	s := &Supervisor{Config: config, table: newTable(rows), pid: os.Getpid(), umask: -1, sockets: newSockets(peers), peers: peers, commandKnown: make(chan struct{})}
 	s.policy.Store(policy.WithWatcher(&s.watcher))
 	var err error
 	for path, fd := range map[string]*int{"/": &s.root, "/proc/self/fd": &s.ownDescriptors} {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
@@ -43,8 +44,13 @@ func New(ctx context.Context, sources *Sources, dir string, summaries map[string
 }
 
 // Refresh makes the filter look at the files again, which a running command may have changed.
-func (f *Filter) Refresh() {
+// It returns how long the last look took.
+func (f *Filter) Refresh() (took time.Duration) {
+	if f.lifted != nil {
+		took = f.lifted.took
+	}
 	f.lifted, f.resolved, f.exists, f.permitted = nil, map[[2]string]file{}, map[string]bool{}, map[string][]byte{}
+	return took
 }
 
 func (f *Filter) listing() *listing {

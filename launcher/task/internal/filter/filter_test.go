@@ -37,11 +37,11 @@ func project(t testing.TB, files ...txtar.File) (string, func() *Filter) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	forTask, err := policy.ForTask("build", "")
+	task := policy.Tasks[0]
+	forTask, err := policy.ForTask(task.Name, "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	task := policy.Tasks[0]
 	return dir, func() *Filter {
 		return New(context.Background(), NewSources(policy, forTask, task.Grants), task.Dir, task.DiagnosticSummaries)
 	}

@@ -4,19 +4,25 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"slices"
+	"strings"
 )
 
 // maxIndexed bounds an index at about 100 MB. Larger sources are searched a part at a time.
 var maxIndexed = 1 << 21
 
-// An index finds known quotes inside a text. It keeps their hashes, not their bytes: a collision
-// would only withhold a line too many.
+// An index finds known quotes inside a text. It keeps their hashes, not their bytes: a
+// collision would only withhold a line too many.
 type index struct {
 	whole   map[version]bool  // the files whose every line is in it
 	lengths map[uint64]span   // of the quotes that begin alike
 	origins map[uint64]origin // by the hash of a quote
 	paths   []string
+	secrets []secret // the longest first
 }
+
+// A secret is a value from a file of settings.
+type secret struct{ value, path string }
 
 type span struct{ shortest, longest uint16 }
 
@@ -45,6 +51,17 @@ func (x *index) add(quote []byte, path string, line int) {
 	}
 	lengths.longest = max(lengths.longest, size)
 	x.lengths[beginning(quote)] = lengths
+}
+
+func (x *index) addSecrets(values []string, path string) {
+	for _, value := range values {
+		for part := range strings.Lines(value) {
+			if s := (secret{strings.TrimSpace(part), path}); len(s.value) >= minSecretBytes && !slices.Contains(x.secrets, s) {
+				x.secrets = append(x.secrets, s)
+			}
+		}
+	}
+	slices.SortStableFunc(x.secrets, func(a, b secret) int { return len(b.value) - len(a.value) })
 }
 
 // find yields the quotes in text.

@@ -12,7 +12,7 @@ type Line struct {
 	about string // the permitted file whose diagnostic it is part of
 
 	cut, dropped bool
-	isShortened  bool // text keeps its start, and has lost a guarded diagnostic at its end
+	isShortened  bool // text has lost only a part: a secret value, or a guarded diagnostic at its end
 	isRest       bool // it continues a line that was too long
 	shown        int  // how much of raw was released before the line was complete
 }

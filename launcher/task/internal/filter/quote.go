@@ -21,7 +21,7 @@ const (
 )
 
 // cutQuotes cuts each line that holds a line of a guarded file down to that line's location. If
-// the lines are unfinished, it also drops those that may be about to.
+// the lines are unfinished, it also cuts those that may be about to.
 func (f *Filter) cutQuotes(lines []Line, unfinished bool) {
 	if !slices.ContainsFunc(lines, mayQuote) {
 		return
@@ -37,8 +37,12 @@ func (f *Filter) cutQuotes(lines []Line, unfinished bool) {
 		if x.whole[file] {
 			continue
 		}
-		isWhole := true
+		isWhole, settings := true, f.readSettings(file.path)
+		x.addSecrets(settings.secrets, file.path)
 		for number, quote := range f.quotesOf(file.path) {
+			if bytes.Contains(settings.visible, quote) {
+				continue
+			}
 			if x.isFull() {
 				f.cutIndexed(lines, unfinished)
 				*x, isWhole = newIndex(), false
@@ -53,24 +57,29 @@ func (f *Filter) cutQuotes(lines []Line, unfinished bool) {
 	f.cutIndexed(lines, unfinished)
 }
 
-func mayQuote(l Line) bool { return !l.isWithheld() && len(l.text) >= minQuoteBytes }
+func mayQuote(l Line) bool { return !l.isWithheld() && len(l.text) >= minSecretBytes }
 
 func (f *Filter) cutIndexed(lines []Line, unfinished bool) {
 	x := &f.sources.index
 	var text []byte
 	for i := range lines {
 		l := &lines[i]
-		if !mayQuote(*l) || len(x.origins) == 0 {
+		if !mayQuote(*l) {
 			continue
 		}
 		text = appendSqueezed(text[:0], []byte(l.text))
-		l.dropped = unfinished && x.endsInsideQuote(text)
+		if unfinished && x.endsInsideQuote(text) {
+			l.text, l.cut = Mark, true
+		}
 		for quote, from := range x.find(text) {
 			// The user's own code may have a line in common with the library.
 			if source := f.resolve(x.paths[from.path], "/"); source.guarded && !bytes.Contains(f.permittedText(l.about), quote) {
 				f.cutTo(l, location{file: source, position: fmt.Sprint(":", from.line)}, "")
 				break
 			}
+		}
+		if !l.cut {
+			f.replaceSecrets(l)
 		}
 	}
 }

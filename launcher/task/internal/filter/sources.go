@@ -41,13 +41,15 @@ type version struct {
 type listing struct {
 	files      []version
 	byBaseName map[string][]string
+	took       time.Duration
 }
 
 func (s *Sources) list(ctx context.Context) *listing {
+	start := time.Now()
 	candidates := s.candidates(ctx)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	found := &listing{byBaseName: map[string][]string{}}
+	found := &listing{byBaseName: map[string][]string{}, took: time.Since(start)}
 	verdicts := make(map[version]bool, len(candidates))
 	for _, file := range candidates {
 		isSource, known := s.verdicts[file]

@@ -57,13 +57,14 @@ func (s *Stream) Flush() []Line {
 	return lines
 }
 
-// Close returns the rest, once the command has ended by itself. After one that was stopped use
-// Flush, since part of a guarded line would not be recognised.
+// Close returns the rest, once the command has ended. It may have been killed in the middle of a
+// guarded line, so an unfinished one is judged as Flush does.
 func (s *Stream) Close() []Line {
 	if s.partial != "" {
 		s.add(NewLine(s.partial))
 		s.complete, s.partial = len(s.lines), ""
 		s.scan()
+		s.cutQuotes(s.lines[s.complete-1:], true)
 	}
 	return s.release(s.complete)
 }

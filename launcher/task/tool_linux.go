@@ -1,0 +1,154 @@
+package task
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/launcher/control"
+	"ackit/launcher/task/internal/filter"
+)
+
+// maxTools bounds the tools that a session runs at once. Each has a supervisor.
+const maxTools = 128
+
+// statusOwnFailure is a shim's exit status if ackit could not run the tool.
+const statusOwnFailure = 125
+
+// tools is a Runner's state for them.
+type tools struct {
+	installed bool
+	count     atomic.Int32
+
+	mutex     sync.Mutex
+	sources   *filter.Sources
+	sourcesOf *guard.Policy
+}
+
+// ServeTool answers a shim, whose process is pid. It returns once the tool's sandbox has ended,
+// which is at the latest when ctx does.
+func (r *Runner) ServeTool(ctx context.Context, pid int, conn *net.UnixConn) {
+	run := &toolRun{Runner: r, agent: r.Policy(), link: control.NewLink(conn), hangUp: conn.Close}
+	passed, err := run.link.Receive(&run.call)
+	control.CloseAll(passed)
+	if err != nil {
+		return
+	}
+	defer r.tools.count.Add(-1)
+	running := r.tools.count.Add(1)
+	switch err := run.findProgram(); {
+	case err != nil:
+		run.refuse(statusNotFound, err)
+	case !run.needsSandbox(toolOf(r.snapshot(), pid)):
+		_ = run.link.Send(control.ToolOffer{Program: run.program, Env: run.call.Env})
+	case running > maxTools:
+		run.refuse(statusOwnFailure, fmt.Errorf("%d tools are running already; wait for some to end", maxTools))
+	default:
+		run.execute(ctx)
+	}
+}
+
+func (t *toolRun) refuse(status int, err error) {
+	_ = t.link.Send(control.ToolOffer{Refusal: err.Error(), Status: status})
+}
+
+// reentryVariable tells a shim that the program which it ran has come back with the same command.
+// A version manager does that when it looks on PATH for the system's program, and must get the next.
+const reentryVariable = "ACKIT_TOOL"
+
+func (t *toolRun) findProgram() error {
+	call := &t.call
+	programs := t.programsNamed(call.Name)
+	if len(programs) == 0 || strings.Contains(call.Name, "/") {
+		return fmt.Errorf("%.48s is not on the PATH that the session was started with", fsutil.Printable(call.Name))
+	}
+	command := fmt.Sprintf("%.8x:", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", call.Name, call.Args, call.Dir)))
+	position := 0
+	if earlier, isSame := strings.CutPrefix(variable(call.Env, reentryVariable), command); isSame {
+		position, _ = strconv.Atoi(earlier)
+		position = min(max(position, 0), len(programs)) + 1
+	}
+	position = min(position, len(programs)-1)
+	t.program = programs[position]
+	call.Env = WithVariables(call.Env, reentryVariable+"="+command+strconv.Itoa(position))
+	return nil
+}
+
+// needsSandbox decides what the run may use. caller is the tool that called it, if one did: what is
+// lifted for that one stays lifted, and its filter covers both.
+func (t *toolRun) needsSandbox(caller *running) bool {
+	tool, isTool := t.agent.Tool(t.call.Name)
+	if !isTool || !tool.Admits(t.call.Args) || t.startsAgent() {
+		return false
+	}
+	t.tool, t.names, t.isFiltered = tool, []string{tool.Name}, tool.Output == guard.OutputFiltered
+	if caller == nil {
+		return true
+	}
+	t.names = append(slices.Clone(caller.tools), tool.Name)
+	t.isFiltered = t.isFiltered && !caller.isFiltered
+	t.isCovered = caller.isFiltered
+	held := grantsOf(t.agent, caller.tools)
+	return t.isFiltered || slices.ContainsFunc(tool.Grants, func(grant guard.Rule) bool {
+		return !slices.ContainsFunc(held, func(other guard.Rule) bool {
+			return other.Effect == grant.Effect && other.Pattern() == grant.Pattern() && other.Source == grant.Source
+		})
+	})
+}
+
+// startsAgent is true of `node claude`, which is how a script's "#!/usr/bin/env node" calls a tool
+// named node. The agent must not get the tool's grants.
+func (t *toolRun) startsAgent() bool {
+	programs := []string{t.call.Name}
+	if i := slices.IndexFunc(t.call.Args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 && filepath.IsAbs(t.call.Args[i]) {
+		programs = append(programs, filepath.Base(t.call.Args[i]))
+	}
+	return slices.ContainsFunc(t.agent.Agents, func(agent guard.Agent) bool {
+		return slices.ContainsFunc(programs, func(name string) bool { return slices.Contains(agent.Programs, name) })
+	})
+}
+
+func grantsOf(agent *guard.Policy, names []string) (grants []guard.Rule) {
+	for _, tool := range agent.Tools {
+		if slices.Contains(names, tool.Name) {
+			grants = append(grants, tool.Grants...)
+		}
+	}
+	return grants
+}
+
+// sourcesFor returns the files that any tool lifts, since one may call another.
+func (t *tools) sourcesFor(agent *guard.Policy) *filter.Sources {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.sourcesOf != agent {
+		var grants []guard.Rule
+		for _, tool := range agent.Tools {
+			grants = append(grants, tool.Grants...)
+		}
+		t.sources, t.sourcesOf = filter.NewSources(agent, agent.ForTool("", grants), grants), agent
+	}
+	return t.sources
+}
+
+// updateShims is for a new policy.
+func (r *Runner) updateShims(policy *guard.Policy) error {
+	if len(policy.Tools) == 0 {
+		return nil
+	}
+	if !r.tools.installed {
+		return errors.New("the session was started without tools, so they are not on its PATH; start it again to use them")
+	}
+	_, err := r.writeShims(policy)
+	return err
+}

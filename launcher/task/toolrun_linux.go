@@ -1,0 +1,198 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"syscall"
+
+	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/launcher/control"
+	"ackit/launcher/task/internal/filter"
+	"ackit/sandbox"
+)
+
+// A toolRun is one call of a tool.
+type toolRun struct {
+	*Runner
+	agent  *guard.Policy
+	link   *control.Link
+	hangUp func() error
+	call   control.ToolCall
+
+	program string
+	tool    guard.Tool
+	names   []string // the tools that led to this call, and last its own
+	// isCovered is set if its output goes to a tool whose own is filtered.
+	isFiltered, isCovered bool
+	refusal               *guard.Decision // the first that a grant could lift
+}
+
+// execute runs the tool in a sandbox of its own.
+func (t *toolRun) execute(ctx context.Context) {
+	markers, err := t.holdMarkers(ctx, t.agent, grantsOf(t.agent, t.names))
+	if err != nil {
+		t.refuse(statusOwnFailure, fmt.Errorf("%s was not run: %w", t.tool.Name, err))
+		return
+	}
+	defer markers.release()
+	streams, err := t.openStreams(ctx)
+	if err != nil {
+		return
+	}
+	defer streams.close()
+
+	command := streams.command
+	// Programs such as Python find their own files from their first argument.
+	command.Path, command.Args = t.program, append([]string{t.program}, t.call.Args...)
+	command.Dir, command.Env, command.Umask = t.call.Dir, t.call.Env, &t.call.Umask
+	command.Linger, command.Group = true, t.Group
+	session, err := t.start(command, &running{
+		tools: t.names, isFiltered: t.isFiltered || t.isCovered,
+		policyFrom: func(agent *guard.Policy) (*guard.Policy, error) {
+			return agent.ForTool(t.tool.Name, grantsOf(agent, t.names)), nil
+		},
+	})
+	streams.closeOwnCopies()
+	if err != nil {
+		_ = t.link.Send(t.startFailure(err))
+		return
+	}
+	defer t.forget(session)
+	defer context.AfterFunc(ctx, session.Kill)()
+
+	exited, abandoned := t.passSignals(session)
+	exit, last := t.followUntilExit(session)
+	event := control.ToolEvent{Exited: true, Code: exit.Code, Signal: exit.Signal}
+	if last == (sandbox.Event{}) {
+		event = control.ToolEvent{Exited: true, Code: statusOwnFailure, Note: "ackit: the supervisor of " + t.tool.Name + " died, so it was ended"}
+	}
+	// The markers are back before the caller's next command, which may be `git commit`.
+	var notes []string
+	if last.Lingering != nil {
+		notes = markers.restore()
+	} else {
+		notes = markers.release()
+	}
+	select {
+	case <-streams.finish():
+	case <-abandoned:
+	}
+	for _, note := range notes {
+		t.say("ackit: " + note)
+	}
+	if exit.Code != 0 && t.refusal != nil {
+		t.say(grantAdvice(t.agent, "tool", t.tool.Opening, *t.refusal))
+	}
+	exited()
+	_ = t.link.Send(event)
+	t.Log(fmt.Sprintf("tool %.200s: %s", fsutil.Printable(strings.Join(append([]string{t.tool.Name}, t.call.Args...), " ")), describeExit(exit)))
+
+	// What it has left running, such as a build daemon, stays until the session ends.
+	for event := range session.Events() {
+		t.noteEvent(event)
+	}
+}
+
+func (t *toolRun) say(note string) { _ = t.link.Send(control.ToolEvent{Note: note}) }
+
+func describeExit(exit sandbox.Exit) string {
+	if exit.Signal != 0 {
+		return "ended by " + signalName(exit.Signal)
+	}
+	return fmt.Sprint("exit status ", exit.Code)
+}
+
+func (t *toolRun) startFailure(err error) control.ToolEvent {
+	event := control.ToolEvent{Exited: true, Code: statusOwnFailure, Note: "ackit: can't run " + t.tool.Name + ": " + fsutil.Printable(err.Error())}
+	if failed, ok := errors.AsType[*sandbox.ExecError](err); ok {
+		var cause string
+		event.Code, cause = whyNotStarted(failed.Err)
+		event.Note = "ackit: " + fsutil.Printable(t.program) + " " + cause
+	}
+	return event
+}
+
+// passSignals serves the shim until it hangs up. If that is before exited is called, the tool is
+// killed with all that it has started.
+func (t *toolRun) passSignals(session *sandbox.Session) (exited func(), abandoned <-chan struct{}) {
+	gone := make(chan struct{})
+	var outcome sync.Once
+	go func() {
+		defer close(gone)
+		for {
+			var signal control.ToolSignal
+			passed, err := t.link.Receive(&signal)
+			control.CloseAll(passed)
+			switch {
+			case err != nil:
+				outcome.Do(session.Kill)
+				_ = t.hangUp()
+				return
+			case signal.Group:
+				session.SignalGroup(signal.Signal)
+			default:
+				session.Signal(signal.Signal)
+			}
+		}
+	}()
+	return func() { outcome.Do(func() {}) }, gone
+}
+
+// followUntilExit returns how the tool's own process ended, and the event that said so. That is
+// the zero value if its supervisor died first.
+func (t *toolRun) followUntilExit(session *sandbox.Session) (sandbox.Exit, sandbox.Event) {
+	for event := range session.Events() {
+		switch {
+		case event.Lingering != nil:
+			return *event.Lingering, event
+		case event.Exited != nil:
+			return *event.Exited, event
+		case event.Stopped != 0:
+			_ = t.link.Send(control.ToolEvent{Stopped: event.Stopped})
+		default:
+			t.noteEvent(event)
+		}
+	}
+	return sandbox.Exit{Signal: syscall.SIGKILL}, sandbox.Event{}
+}
+
+func (t *toolRun) noteEvent(event sandbox.Event) {
+	if event.Denied == nil {
+		return
+	}
+	t.Denied(*event.Denied)
+	if decision := event.Denied.Decision; t.refusal == nil && !event.Denied.Directory && grantCouldLift(t.agent, decision) {
+		t.refusal = &decision
+	}
+}
+
+// openStreams answers the call, and takes the caller's descriptors.
+func (t *toolRun) openStreams(ctx context.Context) (*streams, error) {
+	s := &streams{agent: t.agent, say: t.say}
+	if t.isFiltered {
+		s.newFilter = func() *filter.Filter { return filter.New(ctx, t.tools.sourcesFor(t.agent), t.call.Dir, nil) }
+	}
+	forShim, err := s.open(t.call.Terminal)
+	if err != nil {
+		s.close()
+		t.refuse(statusOwnFailure, err)
+		return nil, err
+	}
+	var start control.ToolStart
+	if err = t.link.Send(control.ToolOffer{}, forShim...); err == nil {
+		s.passed, err = t.link.Receive(&start)
+	}
+	if err == nil {
+		err = s.connect(start.Descriptors)
+	}
+	if err != nil {
+		s.close()
+		_ = t.link.Send(t.startFailure(err))
+		return nil, err
+	}
+	return s, nil
+}

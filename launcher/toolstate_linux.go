@@ -1,0 +1,24 @@
+package launcher
+
+import (
+	"os"
+	"strings"
+
+	"ackit/launcher/toolstate"
+)
+
+// redirectToolState gives everyday programs private places for what they may not keep in the usual ones.
+func (s *session) redirectToolState() {
+	policy := s.policy()
+	s.setVariables(toolstate.Stores(policy, os.Environ()))
+	s.setVariables(toolstate.Private(policy, os.Environ(), s.directory.Temp()))
+	s.handlers = append(s.handlers, toolstate.SSH{Policy: s.policy, Configs: toolstate.SSHConfigs(policy)})
+}
+
+// setVariables takes entries of the form NAME=value.
+func (s *session) setVariables(variables []string) {
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		s.setenv(name, value)
+	}
+}
