@@ -3,16 +3,24 @@ package launcher
 import (
 	"os"
 
+	"ackit/guard"
 	"ackit/launcher/masks"
 	"ackit/sandbox"
 )
 
 // serveMasks adds the handler for masked files. The returned function comes after the session's end.
 func (s *session) serveMasks() (finish func()) {
-	examples, err := masks.OpenExamples(os.Environ(), s.policy(), s.plan.Mode != sandbox.Landlock)
+	handler, finish := newMaskHandler(s.policy, s.plan.Mode, s.logText)
+	s.handlers = append(s.handlers, handler)
+	return finish
+}
+
+func newMaskHandler(policy func() *guard.Policy, mode sandbox.Mode, log func(string)) (handler *masks.Handler, finish func()) {
+	examples, err := masks.OpenExamples(os.Environ(), policy(), mode != sandbox.Landlock)
 	if err != nil {
-		s.logText("can't record this session's changes to templates such as .env.example: " + err.Error())
+		log("can't record changes to templates such as .env.example: " + err.Error())
 	}
-	s.handlers = append(s.handlers, &masks.Handler{Policy: s.policy, Examples: examples})
-	return func() { _ = examples.Close() } // the next launch notices that the session has ended
+	return &masks.Handler{Policy: policy, Examples: examples}, func() {
+		_ = examples.Close() // the next launch notices that the session has ended
+	}
 }

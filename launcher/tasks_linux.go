@@ -71,8 +71,10 @@ func (c TaskCaller) runAlone(ctx context.Context, query control.TaskQuery, progr
 	defer router.Close()
 	c.Policy.Prepare()
 	runner.Environ = task.WithVariables(runner.Environ, toolstate.Stores(c.Policy, os.Environ())...)
+	maskHandler, finishMasks := newMaskHandler(runner.Policy, c.Mode, runner.Log)
+	defer finishMasks()
 	runner.Start = func(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Session, error) {
-		command.Handlers = []callout.Handler{toolstate.SSH{Policy: runner.Policy, Configs: toolstate.SSHConfigs(c.Policy)}}
+		command.Handlers = []callout.Handler{maskHandler, toolstate.SSH{Policy: runner.Policy, Configs: toolstate.SSHConfigs(c.Policy)}}
 		return router.Start(plan, command)
 	}
 	return runner.Run(ctx, query, progress)

@@ -151,6 +151,9 @@ func describeProposal(out printer, proposal *starter.Proposal) {
 	row("except", proposal.ReadGuard.Except...)
 	row("read-only", proposal.ReadOnlyPaths...)
 	row("writes in", proposal.WriteRoots...)
+	for _, name := range slices.Sorted(maps.Keys(proposal.Tools)) {
+		row("tool", strings.TrimSpace(name+" "+strings.Join(proposal.Tools[name].Subcommands, ", ")))
+	}
 	for _, name := range slices.Sorted(maps.Keys(proposal.Commands)) {
 		command := proposal.Commands[name]
 		row("task", name+": "+strings.Join(append([]string{command.Executable}, command.Args...), " "))

@@ -12,6 +12,7 @@ type Proposal struct {
 	ReadGuard     ReadGuard          `json:"readGuard"`
 	WriteRoots    []string           `json:"writeRoots,omitempty"`
 	ReadOnlyPaths []string           `json:"readOnlyPaths,omitempty"`
+	Tools         map[string]Tool    `json:"tools,omitempty"`
 	Commands      map[string]Command `json:"commands,omitempty"`
 }
 
@@ -34,7 +35,7 @@ type Command struct {
 // the workspace was too large to look at all of it.
 func Propose(workspace string, writeRoots []string) (proposal Proposal, complete bool) {
 	found := survey(workspace)
-	proposal = Proposal{ReadGuard: found.readGuard(), Commands: commands(workspace)}
+	proposal = Proposal{ReadGuard: found.readGuard(), Tools: found.tools(), Commands: commands(workspace)}
 	if len(writeRoots) > 0 {
 		proposal.WriteRoots = found.writeRoots(writeRoots)
 	}

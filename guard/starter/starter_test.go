@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,6 +65,38 @@ func TestAMonorepoMayWriteEachPackagesOutput(t *testing.T) {
 	}
 	if !slices.Equal(proposal.WriteRoots, want) {
 		t.Errorf("got %q", proposal.WriteRoots)
+	}
+}
+
+func TestTools(t *testing.T) {
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	for _, name := range []string{"pytest", "python3"} {
+		if err := os.WriteFile(filepath.Join(bin, name), nil, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for want, files := range map[string]map[string]string{
+		"": {"go.mod": "", ".env": ""},
+		"go+ build,test,vet,generate,install,get,mod tidy,mod vendor; make test; ": {"go.mod": "", "Makefile": "test:\ndocs:\nrun:\n", "generated/a": ""},
+		"npx tsc; pnpm+ db:generate,dev,test:unit,pack,tsc,exec tsc; ": {
+			"pnpm-workspace.yaml": "", "package.json": `{"scripts": {"test:unit": "", "print": ""}}`, "a/generated/a": "",
+			"a/package.json": `{"scripts": {"dev": "", "db:generate": ""}, "devDependencies": {"typescript": "5"}}`,
+		},
+		"pytest ; python3 -m pytest,-m mypy; uv run pytest,run mypy,build; ": {"pyproject.toml": "[tool.mypy]", "uv.lock": "", "generated/a": ""},
+	} {
+		proposal, _ := Propose(workspace(t, files), nil)
+		var got string
+		for _, name := range slices.Sorted(maps.Keys(proposal.Tools)) {
+			tool := proposal.Tools[name]
+			got += name + strings.Repeat("+", len(tool.Writes)) + " " + strings.Join(tool.Subcommands, ",") + "; "
+			if !slices.Equal(tool.Reads, proposal.ReadGuard.Paths) {
+				t.Errorf("%s reads %q", name, tool.Reads)
+			}
+		}
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@
 package masks
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -53,8 +55,9 @@ type record struct {
 // called. Close must follow.
 func OpenExamples(environ []string, policy *guard.Policy, watched bool) (*Examples, error) {
 	e := &Examples{
-		file:    filepath.Join(guard.StateDir(environ), "examples", fsutil.WorkspaceKey(policy.Workspace)+".json"),
-		session: policy.Session, started: time.Now(),
+		file: filepath.Join(guard.StateDir(environ), "examples", fsutil.WorkspaceKey(policy.Workspace)+".json"),
+		// A task that runs outside a session has only its process to show that it is running.
+		session: cmp.Or(policy.Session, "/proc/"+strconv.Itoa(os.Getpid())), started: time.Now(),
 	}
 	if watched && !fsutil.Exists(e.file) {
 		return e, nil
