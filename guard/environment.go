@@ -78,6 +78,9 @@ func StateDir(environ []string) string {
 // ChangesDir returns where the files that sessions changed are kept. No sandbox may read there.
 func ChangesDir(environ []string) string { return filepath.Join(StateDir(environ), "changes") }
 
+// LiveDir returns where running sessions take the user's requests. No sandbox may read there.
+func LiveDir(environ []string) string { return filepath.Join(StateDir(environ), "live") }
+
 // SessionsDir returns the directory that holds one directory for each of the user's running
 // sessions and tasks. A sandbox can see into its own only.
 func SessionsDir(environ []string) string {

@@ -70,7 +70,8 @@ func (p *Policy) Explain(decision Decision) string {
 	if decision.Rule.Effect == Mask {
 		lines = append(lines, maskAdvice(decision.Op))
 	}
-	if decision.Op == Reach {
+	ask := p.howToAsk(decision)
+	if decision.Op == Reach && ask == "" {
 		lines = append(lines, p.hostAdvice(decision)...)
 	}
 	if effect := decision.Rule.Effect; decision.Op == Write && (effect == Limit || effect == Default) {
@@ -79,6 +80,9 @@ func (p *Policy) Explain(decision Decision) string {
 	lines = append(lines, p.openingAdvice(decision)...)
 	if p.isSSHKey(decision) {
 		lines = append(lines, "SSH can use a key that the user has loaded with ssh-add.")
+	}
+	if ask != "" {
+		lines = append(lines, ask)
 	}
 	return strings.Join(append(lines, closingLine(decision.Rule)), "\n")
 }

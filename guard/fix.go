@@ -3,6 +3,7 @@ package guard
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -35,7 +36,7 @@ func (p *Policy) Fix(decision Decision) Fix {
 	}
 	rule := decision.Rule
 	fix := Fix{Flag: "--write", Key: "writeRoots", Path: decision.Path, Entry: decision.Path}
-	fix.Risky = decision.Op == Connect || rule.Effect == Control || rule.Effect == Watched
+	fix.Risky = decision.Op == Connect || rule.Effect == Control || rule.Effect == Watched || decision.Op == Write && p.runsOutside(decision.Path)
 	fix.Caution = p.caution(decision, fix.Risky)
 	switch {
 	case decision.Op == Connect:
@@ -76,6 +77,20 @@ func (p *Policy) caution(decision Decision, risky bool) string {
 		return `careful: that shows the agent the file's secrets; under "readGuard.masked" programs could load it without them`
 	}
 	return ""
+}
+
+// startUpFiles, in the home directory, name programs that the user's shell, desktop or tools run.
+var startUpFiles = []string{
+	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".xprofile",
+	".gitconfig", ".ssh", ".vimrc", ".vim", ".emacs", ".emacs.d", ".tmux.conf", ".cargo/config.toml", ".cargo/bin", ".local/bin", "go/bin", "bin",
+	".config/git", ".config/fish", ".config/nvim", ".config/autostart", ".config/systemd", ".config/environment.d", ".local/share/applications",
+}
+
+// runsOutside reports whether a write at or beneath path could plant a program for the user to run.
+func (p *Policy) runsOutside(path string) bool {
+	overlaps := func(place string) bool { return Within(path, place) || Within(place, path) }
+	return !Within(path, p.Workspace) && (slices.ContainsFunc([]string{"/etc", "/usr/bin", "/usr/local/bin", "/usr/lib"}, overlaps) ||
+		p.Home != "" && slices.ContainsFunc(startUpFiles, func(name string) bool { return overlaps(filepath.Join(p.Home, name)) }))
 }
 
 func (p *Policy) isSSHKey(decision Decision) bool {

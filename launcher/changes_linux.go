@@ -1,6 +1,8 @@
 package launcher
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 	"ackit/guard"
 	"ackit/guard/fsutil"
 	"ackit/launcher/changes"
+	"ackit/launcher/control"
 	"ackit/sandbox"
 	"ackit/sandbox/record"
 )
@@ -49,10 +52,29 @@ func (s *session) recordChanges() (finish func()) {
 	}
 }
 
+// reportChanges answers `ackit changes` inside the session. A task may have changed guarded files,
+// and even their names are left out.
+func (s *session) reportChanges(context.Context, control.Caller, control.None) (changes.Report, error) {
+	policy := s.policy()
+	own, err := changes.StoreFor(os.Environ(), policy.Workspace).Find(s.directory.ID())
+	if err != nil {
+		return changes.Report{}, errors.New("this session's changes are not being recorded")
+	}
+	report := own.Report()
+	isHidden := func(path string) bool {
+		return path != "" && !policy.Decide(guard.Request{Op: guard.Read, Path: path}).Allowed
+	}
+	report.Changes = slices.DeleteFunc(report.Changes, func(entry changes.Entry) bool { return isHidden(entry.Path) || isHidden(entry.From) })
+	if policy.Git == guard.GitHidden {
+		report.Refs = []changes.MovedRef{}
+	}
+	return report, nil
+}
+
 // summariseChanges gives a person the count. A script hears only of what needs a look.
 func (s *session) summariseChanges(finished *changes.Record, entries []changes.Entry) {
 	var lines []string
-	if later := slices.DeleteFunc(slices.Clone(entries), func(e changes.Entry) bool { return e.RunsLater == "" }); len(later) > 0 {
+	if later, _ := changes.SplitRunsLater(entries); len(later) > 0 {
 		lines = append(lines, count(len(later), "file", "files")+" will run outside the sandbox: "+nameSome(s.policy(), later))
 	}
 	if lost := slices.DeleteFunc(slices.Clone(entries), func(e changes.Entry) bool { return e.Lost == "" || e.Kind == changes.Added }); len(lost) > 0 {

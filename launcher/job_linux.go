@@ -39,6 +39,8 @@ type confined interface {
 type job struct {
 	sandbox  confined
 	terminal *terminal.Terminal // nil if there is none
+	// beforeResume puts in force what the user granted during the stop.
+	beforeResume func()
 
 	askedToStop bool // SIGTSTP was passed on
 	resumed     bool // the next SIGCONT is the one that ended our own stop
@@ -108,6 +110,7 @@ func (j *job) stop() {
 }
 
 func (j *job) resume() {
+	j.beforeResume()
 	if j.terminal != nil {
 		j.terminal.Pause()
 		if j.terminal.Start() != nil {

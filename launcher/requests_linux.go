@@ -22,6 +22,7 @@ import (
 // handleRequests lists all that the session can ask of its launcher.
 func (s *session) handleRequests(server *control.Server) {
 	control.Status.Handle(server, s.status)
+	control.Changes.Handle(server, s.reportChanges)
 	control.Hook.Handle(server, s.answerHook)
 	control.Task.Handle(server, s.runTask)
 	control.Tool.Handle(server, s.tasks.ServeTool)
@@ -86,6 +87,7 @@ func (s *session) answerHook(_ context.Context, _ control.Caller, query control.
 		Lifecycle:  func(func(string)) *manager.Manager { return s.lifecycle },
 		Trusted:    false, // a hook is a child of the host, as the model's commands are
 	}.Answer(query)
+	s.user.addNews(query, &reply)
 	// Many hosts show a hook's notice only in their log, so the user gets it at exit too.
 	notice := fsutil.Printable(fmt.Sprintf("%.500s", strings.TrimPrefix(reply.Notice, "ackit: ")))
 	if notice != "" && s.refusals.addOther(notice) {

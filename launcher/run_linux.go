@@ -62,6 +62,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	// Start what serves the session from outside.
 	defer s.startNetwork()()
 	defer s.recordChanges()()
+	defer s.openMailbox(config)()
 	defer s.guardGit()()
 	defer s.serveMasks()()
 	s.redirectToolState()
@@ -107,7 +108,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	}
 	server.Start(func(pid int) bool { return s.sandbox.Contains(pid) || s.tasks.InTool(pid) })
 	defer directory.Maintain(saved, server.Restore)()
-	(&job{sandbox: s.sandbox, terminal: tty}).attend(signals, s.followEvents())
+	(&job{sandbox: s.sandbox, terminal: tty, beforeResume: s.serveUser()}).attend(signals, s.followEvents())
 	return s.sandbox.Wait()
 }
 

@@ -42,6 +42,7 @@ type session struct {
 	router    *network.Router
 	sandbox   *sandbox.Session // nil until the command has started
 
+	user       userChannel
 	hookMemory hooks.Memory
 	refusals   refusals
 	messages   messages

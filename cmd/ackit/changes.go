@@ -22,18 +22,6 @@ import (
 // folderLines is how many changes a folder may have before it is shown as one line.
 const folderLines = 20
 
-// A changesReport is the output of `ackit changes --json`.
-type changesReport struct {
-	Session     string             `json:"session"`
-	Program     string             `json:"program,omitempty"`
-	Started     time.Time          `json:"started"`
-	Running     bool               `json:"running"`
-	NotRecorded string             `json:"notRecorded,omitempty"`
-	Incomplete  bool               `json:"incomplete"`
-	Changes     []changes.Entry    `json:"changes"`
-	Refs        []changes.MovedRef `json:"refs"`
-}
-
 func newChangesCommand() *cobra.Command {
 	var diff, all bool
 	cmd := &cobra.Command{
@@ -42,7 +30,8 @@ func newChangesCommand() *cobra.Command {
 		Short:   "List what a session added, changed, renamed and deleted",
 		Long: `List what the running or last session, its tasks and its tools changed, ignored and
 untracked files included. Files that will run outside the sandbox come first. What
-has been undone is left out. It works only outside a session.`,
+has been undone is left out. Inside a session it leaves out guarded paths, and --diff
+is refused.`,
 		Example: `  ackit changes
   ackit changes --diff src`,
 	}
@@ -51,26 +40,36 @@ has been undone is left out. It works only outside a session.`,
 	cmd.Flags().BoolVar(&all, "all", false, "list each file of a large folder too")
 	cmd.MarkFlagsMutuallyExclusive("diff", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		policy, record, err := findRecord(cmd, flags, *session)
-		if err != nil {
-			return err
-		}
 		paths, err := namedPaths(args)
 		if err != nil {
 			return err
 		}
-		entries := changes.Beneath(record.Entries(record.Changes()), paths)
-		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), changesReport{
-				record.ID, record.Program, record.Started, record.Running, record.NotRecorded, record.Incomplete,
-				entries, append([]changes.MovedRef{}, record.MovedRefs()...),
+		var policy *guard.Policy
+		var record *changes.Record
+		var report changes.Report
+		if outer, outside := control.Enclosing(cmd.Context()); outside == nil && !diff && *session == "" {
+			policy = outer.Policy
+			report, err = control.Changes.Call(cmd.Context(), control.Session(), control.None{})
+			changes.MarkImplied(report.Changes)
+		} else if policy, record, err = findRecord(cmd, flags, *session); err == nil {
+			report = record.Report()
+		}
+		if err != nil {
+			return err
+		}
+		report.Changes = changes.Beneath(report.Changes, paths)
+		list := changeList{newPrinter(cmd.OutOrStdout()), policy, all || len(paths) > 0}
+		switch {
+		case *asJSON:
+			return printJSON(list, report)
+		case diff:
+			return withPager(list.printer, func(out printer) {
+				list.printer = out
+				list.session(report)
+				list.diffs(record, report.Changes)
 			})
 		}
-		list := changeList{newPrinter(cmd.OutOrStdout()), policy, all || len(paths) > 0}
-		if diff {
-			return withPager(list.printer, func(out printer) { list.printer = out; list.diffs(record, entries) })
-		}
-		list.session(record, entries)
+		list.session(report)
 		return nil
 	}
 	return cmd
@@ -85,7 +84,11 @@ func requireOutside(cmd *cobra.Command) error {
 	if !control.HasLauncher(cmd.Context()) {
 		return nil
 	}
-	return hint.Add(fmt.Errorf("`%s` works only outside a session", cmd.CommandPath()), "ask the user to run it in another terminal, or after Ctrl-Z")
+	name := cmd.CommandPath()
+	if cmd.Name() == "changes" {
+		name += " --diff` or `--session"
+	}
+	return hint.Add(fmt.Errorf("`%s` works only outside a session", name), "ask the user to run it in another terminal, or after Ctrl-Z")
 }
 
 func findRecord(cmd *cobra.Command, flags *config.Options, session string) (*guard.Policy, *changes.Record, error) {
@@ -118,17 +121,18 @@ type changeList struct {
 	expanded bool
 }
 
-func (l changeList) session(record *changes.Record, entries []changes.Entry) {
+func (l changeList) session(record changes.Report) {
+	entries := record.Changes
 	state := "started " + record.Started.Local().Format(time.DateTime)
 	if record.Running {
 		state = "still running"
 	}
 	what := cmp.Or(fsutil.Printable(record.Program), "an undo of "+record.Undoes)
 	if record.NotRecorded != "" {
-		l.line("Session %s (%s, %s) was not recorded: %s.", record.ID, what, state, record.NotRecorded)
+		l.line("Session %s (%s, %s) was not recorded: %s.", record.Session, what, state, record.NotRecorded)
 		return
 	}
-	l.line("Session %s (%s, %s): %s", record.ID, what, state, cmp.Or(changes.Tally(entries), "no files differ"))
+	l.line("Session %s (%s, %s): %s", record.Session, what, state, cmp.Or(changes.Tally(entries), "no files differ"))
 	if record.Incomplete {
 		l.warn(changes.IncompleteNote)
 	}
@@ -137,7 +141,7 @@ func (l changeList) session(record *changes.Record, entries []changes.Entry) {
 	l.list("Files:", l.lines(rest))
 	l.list("Can't be undone:", l.losses(entries))
 	var refs []string
-	for _, ref := range record.MovedRefs() {
+	for _, ref := range record.Refs {
 		refs = append(refs, fmt.Sprintf("%s  was %.12s, now %.12s", fsutil.Printable(ref.Name), cmp.Or(ref.From, "absent"), cmp.Or(ref.To, "deleted")))
 	}
 	l.list("Git refs that moved meanwhile, which undo leaves alone:", refs)
@@ -164,7 +168,7 @@ func (l changeList) lines(entries []changes.Entry) (lines []string) {
 			name += "/"
 		}
 		if entry.Kind == changes.Renamed {
-			name = l.policy.Display(entry.From) + " -> " + name
+			name = l.policy.Display(entry.From) + name[len(strings.TrimSuffix(name, "/")):] + " -> " + name
 		}
 		if entry.Edited {
 			notes = append(notes, "and changed")
@@ -198,7 +202,6 @@ func (l changeList) losses(entries []changes.Entry) (lines []string) {
 
 // diffs leaves out large folders, unless they are asked for, but never a changed file that will run outside.
 func (l changeList) diffs(record *changes.Record, entries []changes.Entry) {
-	l.session(record, entries)
 	var shown []changes.Entry
 	later, rest := changes.SplitRunsLater(entries)
 	for _, group := range slices.Concat(l.groups(later), l.groups(rest)) {

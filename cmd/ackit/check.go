@@ -56,6 +56,7 @@ Exits 0 if all are allowed or masked, 1 if any is denied, and 2 on an error.`,
 		if err != nil {
 			return err
 		}
+		warnOfSessions(cmd, policy)
 		decide := func(path string) (guard.Decision, error) {
 			path, err := absolutePath(path)
 			if err != nil {

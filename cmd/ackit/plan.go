@@ -43,6 +43,7 @@ Exits 0, or 2 on an error or if the launch could not be enforced.`,
 		if err != nil {
 			return err
 		}
+		warnOfSessions(cmd, policy)
 		if *asJSON {
 			err = printJSON(cmd.OutOrStdout(), report)
 		} else {

@@ -28,6 +28,8 @@ func commands() []*cobra.Command {
 		newRunCommand(),
 		newEntrypointCommand(),
 		newTaskCommand(),
+		newAllowCommand(),
+		newReloadCommand(),
 		newUndoCommand(),
 
 		newCheckCommand(),
@@ -61,7 +63,8 @@ tell the model why, and what to use instead.`,
 		Example: `  ackit init                 write a starter policy
   ackit run -- claude        start an agent under it
   ackit check read .env      ask whether a path is guarded, and why
-  ackit log --suggest        see how to allow what was refused`,
+  ackit allow                grant what was refused, without a restart
+  ackit changes              see what the agent changed`,
 		Version:       buildVersion() + " " + runtime.GOOS + "/" + runtime.GOARCH,
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -24,7 +24,7 @@ var sections = []struct {
 	run  func(*lab)
 }{
 	{"launch", launch}, {"search", search}, {"status", status}, {"build", build},
-	{"hook", hook}, {"tool", tool}, {"scale", scale}, {"footprint", footprint},
+	{"recording", recording}, {"hook", hook}, {"tool", tool}, {"scale", scale}, {"footprint", footprint},
 }
 
 func main() {

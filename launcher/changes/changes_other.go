@@ -19,11 +19,6 @@ type Record struct {
 	Running, Incomplete bool
 }
 
-// A Change is one of a record's.
-type Change struct{}
-
-func (*Record) Changes() []Change                                   { return nil }
-func (*Record) Entries([]Change) []Entry                            { return nil }
-func (*Record) MovedRefs() []MovedRef                               { return nil }
+func (*Record) Report() Report                                      { return Report{} }
 func (*Record) Diffs([]Entry, func(string) string) iter.Seq[string] { return nil }
 func (*Record) Undo(UndoOptions) (UndoResult, error)                { return UndoResult{}, ErrNoRecord }

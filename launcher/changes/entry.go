@@ -36,6 +36,9 @@ type Entry struct {
 	RunsLater    string `json:"runsLater,omitempty"`
 	Lost         string `json:"cannotUndo,omitempty"`
 	ChangedSince bool   `json:"changedSince,omitempty"`
+
+	// implied is set on a directory that came, went or moved with its files, which speak for it.
+	implied bool
 }
 
 // A Group is one entry, or a folder that stands for many.
@@ -85,15 +88,27 @@ func Collapse(entries []Entry, workspace string, most int) (groups []Group) {
 			groups = append(groups, Group{folder, []Entry{entry}})
 		}
 	}
+	return narrowed(groups)
+}
+
+// narrowed drops the directories that need no line, and names a folder by the deepest one that holds it all.
+func narrowed(groups []Group) []Group {
+	groups = slices.DeleteFunc(groups, func(g Group) bool { return !g.IsFolder() && g.Entries[0].implied && g.Entries[0].Kind != Renamed })
+	for i, group := range groups {
+		dir := group.Entries[0].Path
+		for !guard.Within(group.Entries[len(group.Entries)-1].Path, dir) {
+			dir = filepath.Dir(dir)
+		}
+		groups[i].Path = dir
+	}
 	return groups
 }
 
-// Tally counts entries by kind, as in "3 added, 1 deleted". It counts a directory only if it is
-// empty or the only news, since its files speak for it.
+// Tally counts entries by kind, as in "3 added, 1 deleted".
 func Tally(entries []Entry) string {
 	counts := map[Kind]int{}
-	for i, entry := range entries {
-		if entry.Type != Directory || entry.Kind == Changed || i+1 == len(entries) || !guard.Within(entries[i+1].Path, entry.Path) {
+	for _, entry := range entries {
+		if !entry.implied {
 			counts[entry.Kind]++
 		}
 	}
@@ -104,6 +119,13 @@ func Tally(entries []Entry) string {
 		}
 	}
 	return strings.Join(parts, ", ")
+}
+
+// MarkImplied finds the directories whose files speak for them. Entries must be sorted by path.
+func MarkImplied(entries []Entry) {
+	for i := range len(entries) - 1 {
+		entries[i].implied = entries[i].Type == Directory && entries[i].Kind != Changed && guard.Within(entries[i+1].Path, entries[i].Path)
+	}
 }
 
 // SplitRunsLater separates the entries that may run outside the sandbox from the rest.

@@ -47,7 +47,16 @@ func (r *Record) Entries(changes []Change) []Entry {
 		}
 		entries = append(entries, entry)
 	}
+	MarkImplied(entries)
 	return entries
+}
+
+// Report describes the record, and the changes that are left.
+func (r *Record) Report() Report {
+	return Report{
+		Session: r.ID, Program: r.Program, Undoes: r.Undoes, Started: r.Started, Running: r.Running, NotRecorded: r.NotRecorded,
+		Incomplete: r.Incomplete, Changes: r.Entries(r.Changes()), Refs: append([]MovedRef{}, r.MovedRefs()...),
+	}
 }
 
 func typeName(state record.State) string {

@@ -57,3 +57,16 @@ type LeftAlone struct {
 	// Forceable is set if Force would undo it.
 	Forceable bool `json:"forceable"`
 }
+
+// A Report is what `ackit changes` shows.
+type Report struct {
+	Session     string     `json:"session"`
+	Program     string     `json:"program,omitempty"`
+	Undoes      string     `json:"undoes,omitempty"`
+	Started     time.Time  `json:"started"`
+	Running     bool       `json:"running"`
+	NotRecorded string     `json:"notRecorded,omitempty"`
+	Incomplete  bool       `json:"incomplete"`
+	Changes     []Entry    `json:"changes"`
+	Refs        []MovedRef `json:"refs"`
+}

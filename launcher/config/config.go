@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -100,6 +101,22 @@ func (o Options) IgnoringFaults(ctx context.Context) (*guard.Policy, error) {
 	options := o.guardOptions(nil)
 	options.NoFiles = true
 	return guard.Load(options)
+}
+
+// Pinned returns options that build the same policy from any directory, and in any process.
+func (o Options) Pinned() Options {
+	o.Dir, _ = filepath.Abs(o.Dir) // a launch has got past this
+	o.PolicyFile = cmp.Or(o.PolicyFile, os.Getenv(guard.PolicyVariable))
+	return o
+}
+
+// WithAllowances adds the user's grants to a launch's policy, and fills in the presets among them.
+func WithAllowances(policy *guard.Policy, launches []*integrations.Launch, allowances []guard.Allowance) (*guard.Policy, error) {
+	policy, err := policy.WithAllowances(allowances)
+	if err != nil || len(policy.Network.Presets()) == 0 {
+		return policy, err
+	}
+	return WithRegistries(withNetwork(policy, launches))
 }
 
 // IsZero reports whether no option is set.

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"ackit/launcher/changes"
 	"ackit/lifecycle"
 	"ackit/lifecycle/session"
 )
@@ -10,6 +11,8 @@ import (
 var (
 	// Status describes the session.
 	Status = Request[None, SessionStatus]{"status"}
+	// Changes lists what the session has changed so far.
+	Changes = Request[None, changes.Report]{"changes"}
 	// Hook answers one of an agent's hooks.
 	Hook = Request[HookQuery, HookReply]{"hook"}
 	// Task runs one of the policy's fixed commands, in a sandbox of its own.
