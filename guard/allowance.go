@@ -97,7 +97,7 @@ func (p *Policy) AllowanceFor(decision Decision) (Allowance, bool) {
 	fix := p.Fix(decision)
 	for _, row := range allowanceKinds {
 		switch {
-		case fix.Key != row.key || fix.Remove:
+		case fix.Key != row.key || fix.Remove || decision.Rule.ID == PrivateStateRule:
 		case row.kind == AllowanceRead && decision.Op == Write:
 			return PathAllowance(AllowanceWrite, fix.Path), true
 		case row.kind.IsPath():

@@ -115,8 +115,8 @@ func (l *loader) addOwnFiles() {
 		}
 	}
 	l.builtIn(builtIn(Control, "ackit's state"), StateDir(l.env), ".")
-	l.builtIn(builtIn(Guard, "the files that sessions changed, as they were before"), ChangesDir(l.env), ".")
-	l.builtIn(builtIn(Guard, "the user's channel to running sessions"), LiveDir(l.env), ".")
+	l.builtIn(builtIn(Guard, "the files that sessions changed, as they were before").withID(PrivateStateRule), ChangesDir(l.env), ".")
+	l.builtIn(builtIn(Guard, "the user's channel to running sessions").withID(PrivateStateRule), LiveDir(l.env), ".")
 	l.builtIn(builtIn(Guard, "sessions' context blocks"), StateDir(l.env), "lifecycle")
 	l.builtIn(builtIn(Except, "the list of held markers"), l.HeldList, ".")
 	l.builtIn(builtIn(Control, "ackit's wrappers"), l.env.dir("XDG_DATA_HOME", ".local/share"), "ackit/bin", "/usr/local/share/ackit/bin")

@@ -70,17 +70,18 @@ type RuleID string
 
 // The rule ids.
 const (
-	HostLookupRule  RuleID = "host-lookup"  // opens a service that looks up any host name
-	LocalServerRule RuleID = "local-server" // closes a server that runs outside the session
-	AddressRule     RuleID = "address"      // closes an address that is not listed itself
-	SessionRule     RuleID = "session"      // opens the launch's own directory
-	MarkerFileRule  RuleID = "marker-file"  // protects the markers themselves
-	SharedTempRule  RuleID = "shared-temp"  // opens /tmp and its kin
-	OthersTempRule  RuleID = "others-temp"  // keeps other programs' files there unchangeable
-	NestedRule      RuleID = "nested"       // comes from a policy file below the working directory
-	GitAccessRule   RuleID = "git-access"   // enforces the policy's "git" key
-	GitProgramRule  RuleID = "git-program"  // protects a file that can make git run a program
-	GitImportRule   RuleID = "git-import"   // keeps a repository from being moved into the workspace
+	HostLookupRule   RuleID = "host-lookup"   // opens a service that looks up any host name
+	LocalServerRule  RuleID = "local-server"  // closes a server that runs outside the session
+	AddressRule      RuleID = "address"       // closes an address that is not listed itself
+	SessionRule      RuleID = "session"       // opens the launch's own directory
+	PrivateStateRule RuleID = "private-state" // guards what is for the user and ackit alone
+	MarkerFileRule   RuleID = "marker-file"   // protects the markers themselves
+	SharedTempRule   RuleID = "shared-temp"   // opens /tmp and its kin
+	OthersTempRule   RuleID = "others-temp"   // keeps other programs' files there unchangeable
+	NestedRule       RuleID = "nested"        // comes from a policy file below the working directory
+	GitAccessRule    RuleID = "git-access"    // enforces the policy's "git" key
+	GitProgramRule   RuleID = "git-program"   // protects a file that can make git run a program
+	GitImportRule    RuleID = "git-import"    // keeps a repository from being moved into the workspace
 )
 
 // A Rule gives an Effect to a path or a pattern, and to everything beneath it.

@@ -14,7 +14,7 @@ import (
 // after the session's end, and reports what they, or git, gained all the same.
 func (s *session) watchSettings() (finish func()) {
 	settings := &watched.Settings{
-		Policy: s.policy, Dotenv: hosts.DotenvVariables(os.Environ(), s.hosts), TempDir: s.directory.Temp(),
+		Policy: s.policy, BeforeChange: s.recording.Before, Dotenv: hosts.DotenvVariables(os.Environ(), s.hosts), TempDir: s.directory.Temp(),
 		Refused: func(note string, late bool) {
 			if late {
 				s.refusals.keepNote(control.Note{Text: "ackit: " + note})

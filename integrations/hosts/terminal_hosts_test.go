@@ -64,6 +64,13 @@ func welcomeToCodex(term *hosttest.Terminal) {
 	term.Choose("Ask Codex", "2")
 }
 
+func trustWorkspace(w *hosttest.World) {
+	if w.Agent == hosttest.Claude { // its question about trust can jump back to "No" after a key has chosen "Yes"
+		trust := `{"projects": {"` + w.Workspace + `": {"hasTrustDialogAccepted": true}},`
+		w.WriteFile("~/.claude.json", strings.Replace(w.ReadFile("~/.claude.json"), "{", trust, 1))
+	}
+}
+
 const lastWords = "That was all"
 
 // scriptHiddenRead tries for the guarded text where no hook can see it, and then edits a file.
@@ -79,10 +86,7 @@ func TestTerminalInterfaces(t *testing.T) {
 	hosttest.Each(t, func(t *testing.T, agent *hosttest.Agent) {
 		w, ui := guardedWorld(t, agent), tuis[agent]
 		scriptHiddenRead(w)
-		if agent == hosttest.Claude { // its question about trust can jump back to "No" after a key has chosen "Yes"
-			trust := `{"projects": {"` + w.Workspace + `": {"hasTrustDialogAccepted": true}},`
-			w.WriteFile("~/.claude.json", strings.Replace(w.ReadFile("~/.claude.json"), "{", trust, 1))
-		}
+		trustWorkspace(w)
 		term := w.Terminal()
 		term.Enter("ackit run -- " + ui.command)
 		ui.welcome(term)

@@ -27,6 +27,8 @@ const (
 // Settings is the call-out handler for the files in which agents name programs to run.
 type Settings struct {
 	Policy func() *guard.Policy
+	// BeforeChange is told of each path that the handler is about to change itself.
+	BeforeChange func(path string)
 	// Dotenv says which variables count in the workspace's .env files. With none, those are not judged.
 	Dotenv integrations.ProgramSettings
 	// TempDir holds the drafts.
@@ -144,6 +146,7 @@ func (s *Settings) change(call *callout.Call, file, from *subject) (callout.Answ
 	case call.Op == callout.Rename && call.Flags&unix.RENAME_EXCHANGE != 0:
 		return pass, unix.EINVAL // as on a file system without it
 	case call.Op == callout.Write, call.Op == callout.Create:
+		s.BeforeChange(call.Path)
 		return s.openDraft(call, file)
 	case call.Op == callout.Unlink && !isRegular(call.Entry) && file.name == dotenvName:
 		return pass, nil
@@ -154,6 +157,8 @@ func (s *Settings) change(call *callout.Call, file, from *subject) (callout.Answ
 	case !isRegular(call.From):
 		return pass, s.judgeMoved(file, call.From)
 	}
+	s.BeforeChange(call.From.Path)
+	s.BeforeChange(call.Path)
 	return callout.Answer{Verdict: callout.Done}, s.installCopy(call, file)
 }
 
