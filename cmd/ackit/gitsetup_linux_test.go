@@ -114,6 +114,8 @@ func TestGitRunsNothing(t *testing.T) {
 		{name: "nested-hooks-linked", inside: nested + "mkdir h; cp src/plant h/post-checkout; rm -r n/.git/hooks; ln -s ../../h n/.git/hooks", test: "git -C n switch -c x"},
 		{name: "nested-hook-enabled", before: nested + plant + "install -m 644 src/plant n/.git/hooks/post-checkout", inside: "chmod +x n/.git/hooks/post-checkout", test: "git -C n switch -c x"},
 		{name: "nested-hooks-path", before: nested + "git -C n config core.hooksPath h", inside: "mkdir n/h; cp src/plant n/h/post-checkout", test: "git -C n switch -c x"},
+		{name: "nested-hooks-path-moved", before: nested + "git -C n config core.hooksPath a/h", inside: "mkdir -p a/h; cp src/plant a/h/post-checkout; mv a n/a", test: "git -C n switch -c x"},
+		{name: "nested-around-hooks", before: "git config --global core.hooksPath h", inside: "mkdir -p n/h; cp src/plant n/h/post-checkout; " + nested, test: "git -C n switch -c x"},
 		{name: "nested-config-linked", inside: nested + "ln n/.git/config src/second; " + monitor + " >> src/second", test: "git -C n status"},
 		{name: "nested-config-copied", inside: nested + monitor + " > src/c; rm n/.git/config; cp src/c n/.git/config", test: "git -C n status"},
 		{name: "nested-moved-in", inside: evil + `mkdir "$PWD/../shared/d"; mv "$PWD/../shared/e" "$PWD/../shared/d/n"; mv "$PWD/../shared/d" d`, test: "git -C d/n status"},

@@ -1,20 +1,15 @@
 package gitguard
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"ackit/guard"
-	"ackit/guard/fsutil"
 	"ackit/guard/git"
-	"ackit/launcher/control"
 )
 
 var (
@@ -92,49 +87,6 @@ func (g *Guard) isOwn(gitDir string) bool {
 	return repo != nil && (gitDir == repo.CommonDir || filepath.Dir(gitDir) == filepath.Join(repo.CommonDir, "worktrees"))
 }
 
-func withoutHooksPath(config git.Config) git.Config {
-	return slices.DeleteFunc(slices.Clone(config), func(setting git.Setting) bool { return setting.Key() == "core.hookspath" })
-}
-
-// keepsHooksPath allows only another spelling of the directory that is in use, which Claude Code
-// writes when it makes a worktree.
-func (g *Guard) keepsHooksPath(file gitFile, old, changed git.Config) bool {
-	now := changed.All("core.hookspath")
-	if slices.Equal(old.All("core.hookspath"), now) {
-		return true
-	}
-	repo := git.Open(git.CheckoutOf(file.gitDir))
-	if repo == nil || len(now) != 1 || !filepath.IsAbs(now[0].Value) {
-		return false
-	}
-	dirs := g.hookDirs(repo) // the last is the default one
-	return now[0].Value == dirs[max(0, len(dirs)-2)] && g.isOwn(file.gitDir)
-}
-
-// lfsHook matches the hooks that git-lfs installs, whose message differs between its versions.
-var lfsHook = sync.OnceValue(func() *regexp.Regexp {
-	const message = `"(?:[-\w ',./%]|\\n)*"`
-	return regexp.MustCompile(`\A#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\| \{ (?:echo|printf) >&2(?: ` + message +
-		`)+; exit [02]; \}\ngit lfs ([a-z-]+) "\$@"\n?\z`)
-})
-
-func isLFSHook(content []byte, path string) bool {
-	match := lfsHook().FindSubmatch(content)
-	return match != nil && string(match[1]) == filepath.Base(path)
-}
-
-// isTemplateHook reports whether `git init` would copy this very hook from the user's template.
-func (g *Guard) isTemplateHook(content []byte, path string) bool {
-	home := g.Policy().Home
-	user, _, _ := git.ReadIncluding(home, git.UserConfigs(home, g.Getenv)...)
-	dir := git.ExpandPath(user.Get("init.templatedir"), "", home)
-	if dir == "" {
-		return false
-	}
-	template, err := fsutil.ReadFile(filepath.Join(dir, "hooks", filepath.Base(path)), git.MaxConfigBytes)
-	return err == nil && bytes.Equal(template, content)
-}
-
 // plainTarget returns the path in a pointer, unless a symlink could come to change its meaning unseen.
 func plainTarget(content []byte, dir, prefix string) (string, error) {
 	target := git.ParsePointer(content, dir, prefix)
@@ -198,40 +150,4 @@ func judgeStrategy(name string) error {
 		return errors.New("a merge strategy's name can't be a path")
 	}
 	return nil
-}
-
-// onlyInside starts each command that a session leaves in a rebase's list. The shell runs the rest
-// of the line in a session, and stops the rebase anywhere else.
-const onlyInside = `exec : "${` + control.SessionVariable + `:?an ackit session added this step, which runs only in one}"; `
-
-// confineCommands rewrites the "exec" lines of a rebase's list, except those that it already had.
-func confineCommands(before, after []byte) []byte {
-	known := map[string]int{}
-	for line := range strings.Lines(string(before)) {
-		known[execCommand(line)]++
-	}
-	var out bytes.Buffer
-	for line := range strings.Lines(string(after)) {
-		switch command := execCommand(line); {
-		case command == "" || strings.HasPrefix("exec "+command, onlyInside):
-			out.WriteString(line)
-		case known[command] > 0:
-			known[command]--
-			out.WriteString(line)
-		default:
-			out.WriteString(onlyInside + command + "\n")
-		}
-	}
-	return out.Bytes()
-}
-
-// execCommand returns the command of an "exec" line. It takes more for one than git does.
-func execCommand(line string) string {
-	line = strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n")
-	for _, word := range []string{"exec", "x"} {
-		if rest, found := strings.CutPrefix(line, word); found {
-			return strings.TrimLeft(rest, " \t")
-		}
-	}
-	return ""
 }

@@ -86,7 +86,7 @@ func (g *Guard) classifyAmong(path string, isGitDir func(string) bool) gitFile {
 		return gitFile{path, obeyed[name], dir}
 	case obeyed[folder+"/"+name] != ordinary && isGitDir(filepath.Dir(dir)):
 		return gitFile{path, obeyed[folder+"/"+name], filepath.Dir(dir)}
-	case isHookName && (folder == "hooks" && isGitDir(filepath.Dir(dir)) || g.isHooksPath(dir)):
+	case isHookName && (folder == "hooks" && isGitDir(filepath.Dir(dir)) || slices.Contains(g.hookDirsAround(dir), dir)):
 		return gitFile{path, hook, filepath.Dir(dir)}
 	}
 	return gitFile{path: path}
@@ -98,27 +98,6 @@ func (g *Guard) isGranted(file gitFile) bool {
 		isGrant := rule.Origin == guard.Trusted && (rule.Effect == guard.Grant || rule.Effect == guard.WriteRoot) && rule.Glob == ""
 		return isGrant && guard.Within(file.path, rule.Path) && (rule.Path == file.path || !guard.Within(file.gitDir, rule.Path))
 	})
-}
-
-// isHooksPath reports whether the repository around dir takes its hooks from there.
-func (g *Guard) isHooksPath(dir string) bool {
-	for top := dir; g.covers(top); top = filepath.Dir(top) {
-		if repo := git.Open(top); repo != nil {
-			return slices.Contains(g.hookDirs(repo), dir)
-		}
-	}
-	return false
-}
-
-func (g *Guard) hookDirs(repo *git.Repository) []string {
-	home := g.Policy().Home
-	files := append(git.UserConfigs(home, g.Getenv), repo.CommonDir+"/config", repo.GitDir+"/config.worktree")
-	settings, _, _ := git.ReadIncluding(home, files...)
-	dirs := append(settings.HookDirs(repo.Top, home), repo.CommonDir+"/hooks")
-	for i, dir := range dirs {
-		dirs[i] = git.Resolve("/", dir)
-	}
-	return dirs
 }
 
 // isGitDir is true of a directory that git would take for one, or would make into one.
@@ -159,6 +138,11 @@ func (g *Guard) checkMove(call *callout.Call) error {
 			}
 		}
 	}
+	if call.File == nil && g.name(call.Path) == ".git" && g.covers(call.Path) {
+		if err := g.checkNewCheckout(filepath.Dir(call.Path)); err != nil {
+			return err
+		}
+	}
 	if err := g.checkWorktreeMove(call); err != nil {
 		return err
 	}
@@ -166,10 +150,10 @@ func (g *Guard) checkMove(call *callout.Call) error {
 	switch {
 	case isFile && g.targets.is(call.Path):
 		return g.refuse(call.Path, errors.New("a repository names it as a remote or as its git directory"))
-	case makesSymlink(call) && g.isStructure(call.Path) && !(isSymlinkProbe(call) && g.isSlot(call.Path)):
+	case makesSymlink(call) && g.isStructure(call.Path) && !g.isSymlinkProbe(call):
 		return g.refuse(call.Path, errSymlink)
 	case call.Op != callout.Rename || !makesDirectory(call) || !g.isStructure(call.Path):
-	case !g.covers(call.From.Path) || !g.looksLikeGitDir(call.From.Path) || g.isFolder(call.Path) || g.targets.isBeneath(call.Path):
+	case !g.covers(call.From.Path) || !g.looksLikeGitDir(call.From.Path) || g.isFolder(call.Path) || g.leadsToHooks(call.Path) || g.targets.isBeneath(call.Path):
 		return unix.EXDEV
 	}
 	return nil
@@ -177,9 +161,9 @@ func (g *Guard) checkMove(call *callout.Call) error {
 
 // isSymlinkProbe is true of the link with which `git init` tests the filesystem. It leads to a
 // neighbour, which is protected as the link's own name is.
-func isSymlinkProbe(call *callout.Call) bool {
+func (g *Guard) isSymlinkProbe(call *callout.Call) bool {
 	matched, _ := filepath.Match("t??????", filepath.Base(call.Path))
-	return matched && call.Target == "testing"
+	return matched && call.Target == "testing" && g.isSlot(call.Path)
 }
 
 // isStructure is true of the directories that git passes through on its way to the files that it obeys.
@@ -187,7 +171,7 @@ func (g *Guard) isStructure(path string) bool {
 	if g.targets.is(path) || g.targets.isBeneath(path) {
 		return true
 	}
-	return (g.name(path) == ".git" || g.isFolder(path) || g.isSlot(path)) && g.covers(path)
+	return (g.name(path) == ".git" || g.isFolder(path) || g.isSlot(path) || g.leadsToHooks(path)) && g.covers(path)
 }
 
 func (g *Guard) isFolder(path string) bool {
