@@ -12,6 +12,10 @@ trap 'exit 130' INT TERM
 cp -R "$(dirname "$0")/workspace" "$scratch/workspace"
 mkdir "$scratch/home"
 cd "$scratch/workspace"
+cat >.env <<END
+PORT=3000
+DATABASE_URL=postgres://shop:hunter2@db.example.com:5432/shop
+END
 
 # The demo keeps its log out of your home directory, and takes no rules from there.
 export HOME="$scratch/home"
@@ -32,7 +36,7 @@ step() {
 	[ "$status" = "$1" ] || { echo "demo: that step ended with status $status, not $1" >&2; exit 1; }
 }
 
-say "The policy guards a generated library, and limits writes to src."
+say "The policy guards a generated library, masks .env, and limits writes to src."
 step 0 'cat .agent-context-kit.json'
 
 say "Without ackit, a shell glob reads the library."
@@ -44,18 +48,22 @@ step 1 'ackit run -- cat generated/library/client.go'
 say "A search of the whole tree works, and passes the library by."
 step 0 'ackit run --quiet -- grep -r Farewell .'
 
+say "Programs still load .env, but every reader gets it without its secrets."
+step 0 'cat .env'
+step 0 'ackit run -- cat .env'
+
 say "An edit in src is allowed."
 step 0 "ackit run -- sed -i s/Greet/Farewell/ src/app.go"
 step 0 'cat src/app.go'
 
 if command -v go >/dev/null; then
-	say "The agent's own compiler can't read the library either. A fixed task can."
-	step 1 'ackit run --quiet -- go build ./...'
-	step 0 'ackit run --quiet -- ackit task build'
+	say "go is a tool: typed as usual, it builds against the library. \"go doc\" is not listed, so it is refused."
+	step 0 'ackit run --quiet -- go build ./...'
+	step 1 'ackit run --quiet -- go doc -src ./generated/library Greet'
 
 	say "An error in the library comes back as its location alone."
 	step 0 "echo 'var Version int = \"internal\"' >>generated/library/client.go"
-	step 1 'ackit run --quiet -- ackit task build'
+	step 1 'ackit run --quiet -- go build ./...'
 else
 	say "Go is not installed, so the build against the library is left out."
 fi
