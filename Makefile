@@ -22,6 +22,7 @@ test:
 test-stress:
 	go test ./sandbox -run Race -timeout 6h -v -tries 100000
 	go test ./cmd/ackit -run TestCheckHookAndKernelAgree -timeout 60m -seeds 500
+	go test ./cmd/ackit -run TestUndo -timeout 60m -undo-seeds 1000
 
 # Real toolchains and CPython's own file tests, with and without ackit.
 test-work:
