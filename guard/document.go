@@ -46,6 +46,7 @@ type document struct {
 
 	network      networkKeys
 	sockets      []text
+	credentials  []credentialEntry
 	systemPrompt text
 	projects     []project
 	projectsKey  *position
@@ -96,6 +97,7 @@ func (d *decoder) document(value hujson.Value) (doc document) {
 		"hooks":        into(&doc.hooks, d.hooks),
 		"network":      into(&doc.network, d.network),
 		"sockets":      into(&doc.sockets, d.texts),
+		"credentials":  into(&doc.credentials, d.credentials),
 		"systemPrompt": into(&doc.systemPrompt, d.text),
 		"projects": func(v hujson.Value) {
 			doc.projectsKey = new(d.position(v))

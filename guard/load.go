@@ -42,6 +42,7 @@ type Flags struct {
 	// AddHost adds to the allow-list in force. Unlike AllowHost, it starts no list of its own.
 	AddHost  []string
 	AllowEnv []string
+	Login    []string
 }
 
 // ErrNoWorkspace is the cause of Load's error in the home directory or above it.
@@ -99,6 +100,7 @@ func Load(options Options) (*Policy, error) {
 		l.checkFileNames()
 	}
 	l.mergeFlags(options.Flags)
+	l.mergeLogins(options.Flags.Login, options.Session)
 	l.mergeNetworkFlags(options.Flags)
 	if l.err != nil {
 		return nil, l.err

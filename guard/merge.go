@@ -29,6 +29,7 @@ func (l *loader) merge(from source, doc document) {
 	l.checkTrust(from, doc)
 	l.mergePaths(from, doc)
 	l.add(from, Rule{Effect: Socket}, from.governs, doc.sockets)
+	l.mergeCredentials(from, doc.credentials)
 
 	l.Git = strictest(l.Git, GitAccess(doc.git.value), GitCommit, GitReadOnly, GitHidden)
 	l.BashMode = strictest(l.BashMode, BashMode(doc.bashMode.value), BashAllow, BashLiteral, BashBlock)

@@ -97,6 +97,7 @@ type Policy struct {
 	// LifecycleFiles are those that policies name, or else the workspace's default one.
 	LifecycleFiles []LifecycleFile
 	SystemPrompt   string
+	Credentials    []Credential
 	Tasks          []Task // sorted by name
 	Tools          []Tool // sorted by name
 	Hooks          []Hook

@@ -25,9 +25,9 @@ var environmentCopies = []string{"DIRENV_DIFF", "__MISE_DIFF", "__MISE_SESSION"}
 // FilterEnv returns environ without the variables that are withheld, or that "env.deny" names.
 func (p *Policy) FilterEnv(environ []string) []string {
 	kept := slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
+		name, value, _ := strings.Cut(variable, "=")
 		_, withheld := p.Withholds(name)
-		return withheld || p.DeniesEnv(name)
+		return withheld && !strings.Contains(value, PlaceholderMark) || p.DeniesEnv(name)
 	})
 	if len(kept) == len(environ) {
 		return kept
@@ -162,6 +162,11 @@ func (l *loader) loginVariables() (owners loginOwners) {
 	for _, group := range credentials {
 		for _, login := range group.tools {
 			add(login.tool, login.variables)
+		}
+	}
+	for _, credential := range l.Credentials {
+		if credential.From.Env != "" {
+			add(credential.Name, []string{credential.From.Env})
 		}
 	}
 	for _, agent := range l.agents {

@@ -55,6 +55,8 @@ type Host struct {
 
 	// The steps of a launch, in this order. Any may be nil.
 
+	// Login gives it a placeholder for a login that it would read from the keyring or from gh.
+	Login func(*Launch, Vault) error
 	// Confine always runs: it switches off shared daemons and the host's own sandbox.
 	Confine func(*Launch) error
 	// Wire loads ackit's hooks for this launch. Without it, the user is told to install them.

@@ -12,8 +12,13 @@ func (l *Launch) Getenv(name string) string { return Getenv(l.Env, name) }
 
 // Setenv sets a variable of the launch's environment.
 func (l *Launch) Setenv(name, value string) {
-	l.Env = slices.DeleteFunc(l.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	l.Unsetenv(name)
 	l.Env = append(l.Env, name+"="+value)
+}
+
+// Unsetenv removes a variable from the launch's environment.
+func (l *Launch) Unsetenv(name string) {
+	l.Env = slices.DeleteFunc(l.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 }
 
 // InsertArgs puts arguments before Args[at].

@@ -45,6 +45,9 @@ func (s *session) startGateway() (stop func(), err error) {
 	routed := false
 	for _, host := range s.hosts {
 		host.Gateway = func(upstream string) (string, error) {
+			if s.vault.ServesAgent() { // its commands could use the gateway too
+				return "", errors.New("its login is put only into its own connections; give it a key in its environment instead")
+			}
 			if err := gateway.CheckUpstream(upstream); err != nil {
 				return "", err
 			}

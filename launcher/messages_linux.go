@@ -79,7 +79,4 @@ func (s *session) announce() {
 	for _, warning := range s.policy().Warnings {
 		s.say(warning)
 	}
-	if withheld := s.policy().DescribeWithheld(); len(withheld) > 0 {
-		s.say("withholding " + strings.Join(withheld, ", ") + "; --allow-env NAME passes one on")
-	}
 }

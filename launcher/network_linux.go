@@ -11,7 +11,7 @@ import (
 // startNetwork makes the router that all of the session's sandboxes share.
 func (s *session) startNetwork() (stop func()) {
 	s.router = network.New(network.Options{
-		Policy: s.policy, Environ: os.Environ(),
+		Policy: s.policy, Environ: os.Environ(), Interceptor: s.vault,
 		Reached: func(host guard.Endpoint) { s.log(eventlog.ReachedEntry(host)) },
 	})
 	return s.router.Close

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ackit/launcher/control"
+	"ackit/launcher/login"
 	"ackit/launcher/sessiondir"
 	"ackit/launcher/terminal"
 	"ackit/sandbox"
@@ -60,6 +61,11 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	s.announce()
 
 	// Start what serves the session from outside.
+	s.vault = login.New(config.Policy, os.Environ())
+	defer s.vault.Close()
+	if err := s.lendLogins(); err != nil {
+		return exit, err
+	}
 	defer s.startNetwork()()
 	defer s.recordChanges()()
 	defer s.openMailbox(config)()

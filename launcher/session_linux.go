@@ -13,6 +13,7 @@ import (
 	"ackit/launcher/config"
 	"ackit/launcher/eventlog"
 	"ackit/launcher/hooks"
+	"ackit/launcher/login"
 	"ackit/launcher/network"
 	"ackit/launcher/sessiondir"
 	"ackit/launcher/task"
@@ -40,6 +41,7 @@ type session struct {
 	handlers  []callout.Handler
 	sandboxes sandboxes
 	router    *network.Router
+	vault     *login.Vault
 	sandbox   *sandbox.Session // nil until the command has started
 
 	user       userChannel

@@ -111,6 +111,9 @@ func printOverview(out printer, policy *guard.Policy, report doctor.Plan) {
 	row("Unset", report.EnvDeny...)
 	row("Withheld", policy.DescribeWithheld()...)
 	row("Passed on", report.EnvAllow...)
+	for _, credential := range report.Credentials {
+		row("Login", credential.Name)
+	}
 	row("Tasks", report.Tasks...)
 	row("Tools", report.Tools...)
 	row("Network", "not restricted")

@@ -31,6 +31,7 @@ func addPolicyFlags(cmd *cobra.Command) *config.Options {
 	flags.StringArrayVar(&f.Rules.AllowHost, "allow-host", nil, "allow `HOST[:PORT]` or a preset such as @agent, and close the rest of the network (repeatable)")
 	flags.StringArrayVar(&f.Rules.DenyHost, "deny-host", nil, "refuse connections to `HOST[:PORT]` (repeatable)")
 	flags.StringArrayVar(&f.Rules.AllowPort, "allow-port", nil, "allow the server that runs outside on local port `N` (repeatable)")
+	flags.StringArrayVar(&f.Rules.Login, "login", nil, "let the session use, but not read, the login `NAME`: github, npm or ssh (repeatable)")
 	flags.StringArrayVar(&f.Agents, "agent", nil, "prepare for `HOST` too, for an agent that the command starts (repeatable)")
 	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(hosts.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return f

@@ -81,6 +81,16 @@ func Secrets(path string, content []byte) ([]string, error) {
 	return slices.Compact(secrets), nil
 }
 
+// Values returns a flat file's values by key. Of a repeated key, the last stands.
+func Values(path string, content []byte) (map[string]string, error) {
+	values := map[string]string{}
+	_, err := rewrite(path, content, func(f field) string {
+		values[f.name] = f.value
+		return f.value
+	})
+	return values, err
+}
+
 // rewrite parses a file, and writes it again without comments and with the values that visit returns.
 func rewrite(path string, content []byte, visit visitor) ([]byte, error) {
 	if len(content) > MaxSize {

@@ -3,8 +3,10 @@ package hosts
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -60,6 +62,7 @@ var codex = &integrations.Host{
 	},
 	ResumeFlags:         []string{"--last"},
 	InstructionsOpening: []string{"<user_instructions>", "# AGENTS.md instructions"},
+	Login:               loginCodex,
 	Confine:             confineCodex,
 	Wire:                wireCodex,
 	Route:               routeCodex,
@@ -143,6 +146,43 @@ func adaptCodex(l *integrations.Launch, agent *guard.Agent) {
 	if strings.Contains(config.Provider, "bedrock") {
 		agent.Needs = append(agent.Needs, awsLogin...)
 	}
+}
+
+// codexLogin is auth.json, and what Codex keeps in the keyring in its place.
+type codexLogin struct {
+	Mode   string `json:"auth_mode,omitempty"`
+	Key    string `json:"OPENAI_API_KEY,omitempty"`
+	Tokens *struct {
+		ID      string `json:"id_token"`
+		Access  string `json:"access_token"`
+		Refresh string `json:"refresh_token"`
+		Account string `json:"account_id,omitempty"`
+	} `json:"tokens,omitempty"`
+	Refreshed string `json:"last_refresh,omitempty"`
+}
+
+// loginCodex shows it a login from the keyring as a file of placeholders. It gets no way to renew a
+// ChatGPT login, since the answer would hold the new tokens.
+func loginCodex(l *integrations.Launch, vault integrations.Vault) error {
+	var config codexConfig
+	if err := readSettings(l, "~/.codex/config.toml", config.add); err != nil || len(l.Program) == 0 || config.LoginStore != "keyring" && config.LoginStore != "auto" {
+		return err
+	}
+	home := l.Policy.Check(guard.Read, l.Host.Locate("~/.codex", l.Env)).Path
+	saved, err := vault.Keyring("Codex Auth", fmt.Sprintf("cli|%.8x", sha256.Sum256([]byte(home))))
+	var login codexLogin
+	if json.Unmarshal([]byte(saved), &login) != nil {
+		return err
+	}
+	if login.Key != "" {
+		login.Key = vault.Lend(login.Key, "", httpsHost(cmp.Or(config.OpenAIURL, "https://api.openai.com")))
+	}
+	if tokens := login.Tokens; tokens != nil {
+		tokens.ID, tokens.Access, tokens.Refresh = vault.Lend(tokens.ID, ""), vault.Lend(tokens.Access, "", "chatgpt.com"), vault.Lend(tokens.Refresh, "")
+	}
+	vault.ServeFile(filepath.Join(home, "auth.json"), jsonFile(login))
+	l.PrependArgs("-c", `cli_auth_credentials_store="file"`)
+	return nil
 }
 
 func confineCodex(l *integrations.Launch) error {

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"path/filepath"
@@ -60,6 +61,7 @@ var copilot = &integrations.Host{
 		toolcall.WebSearch: {"web_search"},
 	},
 	OwnInstructions: ".github/copilot-instructions.md",
+	Login:           loginCopilot,
 	Confine:         confineCopilot,
 	Wire:            wireCopilot,
 	Strict:          strictCopilot,
@@ -101,6 +103,48 @@ func adaptCopilot(l *integrations.Launch, agent *guard.Agent) {
 	if l.Getenv("COPILOT_GITHUB_TOKEN") == "" && l.Getenv("COPILOT_PROVIDER_BASE_URL") == "" {
 		agent.Needs = []string{"{GH,GITHUB}_TOKEN"}
 	}
+}
+
+// loginCopilot looks where Copilot does, in its order. A token in its own variable stays as it is.
+func loginCopilot(l *integrations.Launch, vault integrations.Vault) error {
+	if l.Getenv("COPILOT_GITHUB_TOKEN") != "" || l.Getenv("COPILOT_PROVIDER_BASE_URL") != "" {
+		return nil
+	}
+	var config struct {
+		LastLoggedInUser struct{ Host, Login string }
+		CopilotTokens    map[string]isPresent // saved as plain text, which it can read for itself
+	}
+	if err := readJSONSettings(l, "~/.copilot/config.json", &config); err != nil {
+		return err
+	}
+	user := config.LastLoggedInUser
+	host := strings.TrimPrefix(cmp.Or(l.Getenv("COPILOT_GH_HOST"), l.Getenv("GH_HOST"), user.Host, "github.com"), "https://")
+	token := cmp.Or(l.Getenv("GH_TOKEN"), l.Getenv("GITHUB_TOKEN"))
+	for _, name := range []string{"GH_TOKEN", "GITHUB_TOKEN"} {
+		if !l.Policy.AllowsEnv(name) {
+			l.Unsetenv(name) // its commands get the github login's placeholder instead
+		}
+	}
+	var err error
+	for _, suffix := range []string{":github", ""} {
+		if token == "" && err == nil && user.Login != "" {
+			token, err = vault.Keyring("copilot-cli", user.Host+":"+user.Login+suffix)
+		}
+	}
+	if token == "" && err == nil && len(config.CopilotTokens) == 0 {
+		token, err = vault.GitHubToken(host)
+	}
+	if token == "" {
+		return err
+	}
+	hosts := []string{"api." + host, "copilot-api." + host}
+	if host == "github.com" {
+		hosts = []string{"api.github.com", "api.githubcopilot.com", "api.individual.githubcopilot.com", "api.business.githubcopilot.com", "api.enterprise.githubcopilot.com"}
+	} else {
+		l.Setenv("COPILOT_GH_HOST", host)
+	}
+	l.Setenv("COPILOT_GITHUB_TOKEN", vault.Lend(token, "", hosts...))
+	return nil
 }
 
 func confineCopilot(l *integrations.Launch) error {

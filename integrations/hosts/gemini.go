@@ -63,6 +63,7 @@ var gemini = &integrations.Host{
 	ResumeCommands:      []string{"/chat"},
 	InstructionsOpening: []string{"<session_context>"},
 	OutputLabel:         "Output: ",
+	Login:               loginGemini,
 	Confine:             confineGemini,
 	Wire:                wireGemini,
 	Route:               routeGemini,
@@ -212,17 +213,46 @@ var geminiLogins = map[string]struct{ variable, url string }{
 	"vertex-ai":                   {"GOOGLE_VERTEX_BASE_URL", ""},
 }
 
-func routeGemini(l *integrations.Launch) error {
+// geminiLoginType returns the kind of login that its settings choose, if any.
+func geminiLoginType(l *integrations.Launch) (string, error) {
 	var settings struct {
 		Security struct{ Auth struct{ SelectedType string } }
 	}
 	system := cmp.Or(l.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), "/etc/gemini-cli/settings.json")
 	for _, file := range []string{"~/.gemini/settings.json", ".gemini/settings.json", system} {
 		if err := readJSONSettings(l, file, &settings); err != nil {
-			return err
+			return "", err
 		}
 	}
-	login, ok := geminiLogins[settings.Security.Auth.SelectedType]
+	return settings.Security.Auth.SelectedType, nil
+}
+
+// loginGemini lends the API key that /auth saved. A Google login is in a file that it can read.
+func loginGemini(l *integrations.Launch, vault integrations.Vault) error {
+	const variable = "GEMINI_API_KEY"
+	kind, err := geminiLoginType(l)
+	if err != nil || kind != "gemini-api-key" || l.Getenv(variable) != "" {
+		return err
+	}
+	saved, err := vault.Keyring("gemini-cli-api-key", "default-api-key")
+	var login struct{ Token struct{ AccessToken string } }
+	if json.Unmarshal([]byte(saved), &login) != nil || login.Token.AccessToken == "" {
+		return err
+	}
+	upstream, err := dotenvVariable(l, ".gemini", geminiLogins[kind].variable)
+	if err != nil {
+		return err
+	}
+	l.Setenv(variable, vault.Lend(login.Token.AccessToken, "X-Goog-Api-Key", httpsHost(cmp.Or(upstream, geminiLogins[kind].url))))
+	return nil
+}
+
+func routeGemini(l *integrations.Launch) error {
+	kind, err := geminiLoginType(l)
+	if err != nil {
+		return err
+	}
+	login, ok := geminiLogins[kind]
 	if !ok {
 		// It would take the gateway's variable for a choice of login, and refuse to start.
 		return errors.New("its settings name no login; choose one with /auth")

@@ -148,3 +148,12 @@ func walkSettings(path string, content []byte, visit func(keys []string, value s
 	}
 	walk(nil, settings)
 }
+
+// httpsHost returns the host and port of an HTTPS address, and nothing for any other.
+func httpsHost(address string) string {
+	to, err := guard.EndpointOf(address)
+	if err != nil || !strings.HasPrefix(address, "https://") {
+		return ""
+	}
+	return to.String()
+}

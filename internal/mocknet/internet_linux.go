@@ -137,6 +137,9 @@ func servePage(w http.ResponseWriter, request *http.Request) {
 		}
 		return
 	}
+	if serveLogin(w, request) {
+		return
+	}
 	size, _ := strconv.Atoi(strings.TrimPrefix(request.URL.Path, "/bytes/"))
 	if size == 0 {
 		fmt.Fprintln(w, "hello from", request.Context().Value(http.LocalAddrContextKey))

@@ -96,6 +96,11 @@ func cargoHosts(output string) (entries []string) {
 	return entries
 }
 
+// NpmRegistries returns the hosts that the user has set npm to use.
+func NpmRegistries(policy *guard.Policy) ([]string, error) {
+	return packageManagers()["npm"].registries(policy)
+}
+
 // WithRegistries fills in the presets of package managers, by asking each. That takes a moment, so
 // only a launch and the commands that report on hosts do it.
 func WithRegistries(policy *guard.Policy) (*guard.Policy, error) {

@@ -18,16 +18,17 @@ type Plan struct {
 	// Session is set if this describes the session that the command runs in.
 	Session string `json:"session,omitempty"`
 	enforcement
-	Agents   []string         `json:"agents"`
-	Git      guard.GitAccess  `json:"git"`
-	EnvDeny  []string         `json:"envDeny"`
-	EnvAllow []string         `json:"envAllow"`
-	Withheld []guard.Variable `json:"withheld"`
-	Tasks    []string         `json:"tasks"`
-	Tools    []string         `json:"tools"`
-	Mirrors  []string         `json:"mirrors"`
-	Warnings []string         `json:"warnings"`
-	Rules    []guard.Rule     `json:"rules"`
+	Agents      []string           `json:"agents"`
+	Git         guard.GitAccess    `json:"git"`
+	EnvDeny     []string           `json:"envDeny"`
+	EnvAllow    []string           `json:"envAllow"`
+	Withheld    []guard.Variable   `json:"withheld"`
+	Credentials []guard.Credential `json:"credentials"`
+	Tasks       []string           `json:"tasks"`
+	Tools       []string           `json:"tools"`
+	Mirrors     []string           `json:"mirrors"`
+	Warnings    []string           `json:"warnings"`
+	Rules       []guard.Rule       `json:"rules"`
 }
 
 // enforcement is what this kernel makes of a policy.
@@ -56,6 +57,7 @@ func NewPlan(ctx context.Context, options config.Options, mode sandbox.Mode) (po
 	report.Workspace, report.Git, report.Rules = policy.Workspace, policy.Git, policy.Rules
 	report.Files, report.EnvDeny, report.Warnings = policy.Files, policy.EnvDeny, policyWarnings(policy)
 	report.EnvAllow, report.Withheld = policy.EnvAllow, append([]guard.Variable{}, policy.Withheld...)
+	report.Credentials = append([]guard.Credential{}, policy.Credentials...)
 	for _, agent := range policy.Agents {
 		report.Agents = append(report.Agents, agent.Name)
 	}

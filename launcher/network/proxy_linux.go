@@ -16,13 +16,18 @@ import (
 
 // serveHTTP serves one connection as an HTTP proxy, or as the server of the client's own host.
 func (r *Router) serveHTTP(ctx context.Context, conn *net.TCPConn, c *client) {
+	ServeHTTP(conn, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.serveRequest(ctx, w, request, c) }))
+}
+
+// ServeHTTP serves one connection, and returns when it and its requests have ended.
+func ServeHTTP(conn net.Conn, handler http.Handler) {
 	var requests sync.WaitGroup
 	ended := make(chan struct{})
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			requests.Add(1)
 			defer requests.Done()
-			r.serveRequest(ctx, w, request, c)
+			handler.ServeHTTP(w, request)
 		}),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed || state == http.StateHijacked {
@@ -91,7 +96,7 @@ func (r *Router) connect(ctx context.Context, w http.ResponseWriter, request *ht
 		return badTarget{err}
 	}
 	var server net.Conn
-	if r.intercepts(to) {
+	if r.intercepts(to, c.caller) {
 		_, err = r.judgeHost(to, c.caller)
 	} else if server, err = r.dial(ctx, to, c.caller); err == nil {
 		defer server.Close()

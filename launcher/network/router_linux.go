@@ -32,6 +32,8 @@ type Options struct {
 type Interceptor interface {
 	// Endpoints are names with their ports. If they change, call Session.RefreshWatches.
 	Endpoints() []guard.Endpoint
+	// Intercepts reports whether it wants this caller's connection to one of them.
+	Intercepts(guard.Endpoint, guard.Caller) bool
 	// Intercept serves a connection that the policy allows. The connection is closed when it returns.
 	Intercept(Intercepted)
 }

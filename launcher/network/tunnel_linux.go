@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"slices"
 	"sync"
 
 	"ackit/guard"
@@ -26,7 +25,7 @@ func (r *Router) serve(ctx context.Context, conn *net.TCPConn, c *client) {
 		r.names.serveDNS(conn)
 	case c.service == proxy:
 		r.serveHTTP(ctx, conn, c)
-	case r.intercepts(c.to):
+	case r.intercepts(c.to, c.caller):
 		r.intercept(conn, c, c.to)
 	case c.to.Port == httpPort && r.upstream.speaksHTTPFor(c.to):
 		r.serveHTTP(ctx, conn, c) // proxies tunnel to few ports
@@ -41,7 +40,9 @@ func (r *Router) serve(ctx context.Context, conn *net.TCPConn, c *client) {
 	}
 }
 
-func (r *Router) intercepts(to guard.Endpoint) bool { return slices.Contains(r.intercepted(), to) }
+func (r *Router) intercepts(to guard.Endpoint, caller guard.Caller) bool {
+	return r.options.Interceptor != nil && r.options.Interceptor.Intercepts(to, caller)
+}
 
 func (r *Router) intercept(conn net.Conn, c *client, to guard.Endpoint) {
 	r.options.Interceptor.Intercept(Intercepted{Conn: conn, To: to, Caller: c.caller, Dial: r.dialer(c)})
