@@ -25,7 +25,7 @@ var claude = &integrations.Host{
 	Agent: guard.Agent{
 		Programs: []string{"claude", "claude.exe"},
 		Native:   true,
-		State:    []string{"~/.claude/", "~/.claude.json.*", "~/.cache/claude-cli-nodejs/", "~/.local/state/claude/", claudeGitIgnore},
+		State:    []string{"~/.claude/", "~/.claude.json.*", "~/.cache/claude-cli-nodejs/", "~/.local/state/claude/", ".claude/worktrees", claudeGitIgnore},
 		Control: []string{
 			"~/.claude/{hooks,agents,skills,commands,local}", "~/.local/share/claude",
 			"~/.claude/{jobs,daemon.*}", // what its daemon, which runs outside, starts again

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/git"
 	"ackit/guard/toolcall"
 	"ackit/integrations"
 	"ackit/integrations/mcp"
@@ -98,8 +100,11 @@ var copilotHooks = []integrations.Hook{
 	{Name: "sessionEnd", Kind: integrations.SessionEnd},
 }
 
-// adaptCopilot keeps GitHub's tokens, unless it has a token or a provider of its own.
+// adaptCopilot lets it make a worktree if asked to. It keeps GitHub's tokens, unless it has a token or a provider of its own.
 func adaptCopilot(l *integrations.Launch, agent *guard.Agent) {
+	if l.HasFlag("--worktree", "-w") {
+		agent.State = append(agent.State, copilotWorktrees()...)
+	}
 	if l.Getenv("COPILOT_GITHUB_TOKEN") == "" && l.Getenv("COPILOT_PROVIDER_BASE_URL") == "" {
 		agent.Needs = []string{"{GH,GITHUB}_TOKEN"}
 	}
@@ -144,6 +149,20 @@ func loginCopilot(l *integrations.Launch, vault integrations.Vault) error {
 		l.Setenv("COPILOT_GH_HOST", host)
 	}
 	l.Setenv("COPILOT_GITHUB_TOKEN", vault.Lend(token, "", hosts...))
+	return nil
+}
+
+// copilotWorktrees returns the directory beside the checkout in which it makes worktrees, unless that is a symlink.
+func copilotWorktrees() []string {
+	for dir, _ := os.Getwd(); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if repo := git.Open(git.Resolve("/", dir)); repo != nil {
+			worktrees := repo.Top + ".worktrees"
+			if _, err := os.Readlink(worktrees); err == nil || strings.ContainsAny(worktrees, `*?[{\`) {
+				return nil
+			}
+			return []string{worktrees + "/"}
+		}
+	}
 	return nil
 }
 
