@@ -33,3 +33,12 @@ func BenchmarkDecide(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkLoad is the policy's share of a launch, and of each hook outside a session.
+func BenchmarkLoad(b *testing.B) {
+	f := newFixture(b, files{projectFile: guarding(`"gen", ".env*"`), "ws/gen/x": "", "ws/app/.env": "KEY=secret-value"})
+	b.ReportAllocs()
+	for b.Loop() {
+		f.load(Options{})
+	}
+}

@@ -5,43 +5,45 @@ import (
 	"strings"
 )
 
-// backupSuffixes are what editors, patch, merges and people add to the name of a copy.
-var backupSuffixes = []string{"~", ".bak", ".backup", ".old", ".orig", ".save", ".rej", "___jb_tmp___", "___jb_old___"}
+// maxOriginals bounds the names to judge for one path. Each further copy, as in ".env.bak~", adds some.
+const maxOriginals = 32
 
 // originalsOf returns the names that a swap or backup file may be a copy of. Most names have none.
 func originalsOf(name string) []string {
-	// Emacs numbers its backups ".~1~", and nano ".save.1".
-	if i := strings.LastIndexByte(name, '.'); i > 0 && i < len(name)-1 {
-		isNumbered := strings.Trim(name[i+1:], "0123456789") == "" && strings.HasSuffix(name[:i], ".save")
-		if isNumbered || name[i+1] == '~' && strings.HasSuffix(name, "~") {
-			return []string{strings.TrimSuffix(name[:i], ".save")}
-		}
-	}
 	extension := filepath.Ext(name)
-	stem := strings.TrimSuffix(name, extension)
+	stem := name[:len(name)-len(extension)]
 	isVimSwap := len(extension) == 4 && extension[:3] == ".sw" && 'a' <= extension[3] && extension[3] <= 'p'
-	switch {
-	case isVimSwap && !strings.HasPrefix(stem, ".") && !strings.HasPrefix(stem, "%") && extension < ".swm":
+	switch extension {
+	case ".bak", ".backup", ".old", ".orig", ".save", ".rej":
+		return []string{stem}
+	}
+	switch last := name[len(name)-1]; {
+	case isVimSwap && name[0] != '.' && name[0] != '%' && extension < ".swm":
 		return nil // such as movie.swf
 	case isVimSwap, extension == ".un~", extension == ".kate-swp":
 		// These hide the copy with a dot, unless it has one.
 		return []string{stem, strings.TrimPrefix(stem, ".")}
-	case len(name) > 2 && name[0] == '#' && name[len(name)-1] == '#':
-		return []string{name[1 : len(name)-1]}
-	}
-	for _, suffix := range backupSuffixes {
-		if original, found := strings.CutSuffix(name, suffix); found {
-			return []string{original}
-		}
+	case last == '~' && len(extension) > 2 && extension[1] == '~': // Emacs's ".~1~"
+		return []string{stem}
+	case last == '~':
+		return []string{name[:len(name)-1]}
+	case last == '#' && name[0] == '#':
+		return []string{strings.Trim(name, "#")}
+	case '0' <= last && last <= '9' && strings.HasSuffix(stem, ".save"): // nano's ".save.1"
+		return []string{strings.TrimSuffix(stem, ".save")}
+	case last == '_' && (strings.HasSuffix(name, "___jb_tmp___") || strings.HasSuffix(name, "___jb_old___")):
+		return []string{name[:len(name)-len("___jb_tmp___")]}
 	}
 	return nil
 }
 
 // originalPaths returns the paths that a path may be an everyday copy of.
 func originalPaths(path string) (originals []string) {
-	end := 0
-	for name := range components(path) {
-		end += 1 + len(name)
+	for end := len(path); end > 1 && len(originals) < maxOriginals; end = strings.LastIndexByte(path[:end], '/') {
+		name := path[strings.LastIndexByte(path[:end], '/')+1 : end]
+		if name == "" {
+			continue
+		}
 		for _, original := range originalsOf(name) {
 			if strings.Trim(original, ".") == "" {
 				continue
@@ -59,14 +61,12 @@ func originalPaths(path string) (originals []string) {
 // guardOfOriginal returns the guard that covers the file of which name is an editor's copy, unless
 // an exception frees the copy itself.
 func (p *Policy) guardOfOriginal(request Request, name string, m match) *Rule {
-	// Each further copy, as in ".env.bak~", doubles the names to judge.
-	const maxNames = 32
 	names := originalPaths(name)
-	for i := 0; i < min(len(names), maxNames); i++ {
+	for i := 0; i < min(len(names), maxOriginals); i++ {
 		original := p.match(names[i])
 		for _, h := range p.withNested(original, names[i], request).hits {
 			isDirectory := request.Kind == Directory || request.Kind == NewDirectory || h.depth < original.depth
-			if !h.Effect.Hides() || h.Origin == Marker || original.exceptionTo(h, Read, isDirectory) != nil {
+			if !h.Effect.Hides() || h.ID == LoginSettingsRule && !holdsLogin(name) || h.Origin == Marker || original.exceptionTo(h, Read, isDirectory) != nil {
 				continue
 			}
 			rule := *h.Rule

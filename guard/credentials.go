@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,13 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"ackit/guard/fsutil"
+)
+
+const (
+	// HistoryRule guards what a shell or an editor opens unasked, and works without.
+	HistoryRule RuleID = "history"
+	// LoginSettingsRule masks a tool's settings, but only while they hold a login.
+	LoginSettingsRule RuleID = "login-settings"
 )
 
 // maxSettingsBytes bounds a tool's configuration file, as far as ackit reads one.
@@ -27,19 +35,19 @@ func (l *loader) addCredentials() {
 	l.builtIn(builtIn(Except, "public SSH files"), l.Home, publicSSHFiles...)
 	for _, group := range credentials {
 		for _, login := range group.tools {
-			l.addCredential(group.why, login)
+			l.addCredential(builtIn(Guard, group.why).withID(group.id), login)
 		}
 	}
 }
 
-func (l *loader) addCredential(why string, login credential) {
+func (l *loader) addCredential(guard Rule, login credential) {
 	guarded := l.locate(login.files)
 	for _, pointer := range login.pointers {
 		guarded = append(guarded, l.follow(pointer)...)
 	}
-	masked := slices.DeleteFunc(l.locate(login.settings), func(at location) bool { return l.missing(at.path) || !holdsLogin(at.path) })
-	l.addLogins(builtIn(Guard, why), login.tool, guarded)
-	l.addLogins(builtIn(Mask, why), login.tool, append(masked, l.locate(login.mixed)...))
+	l.addLogins(guard, login.tool, guarded)
+	l.addLogins(builtIn(Mask, guard.Why), login.tool, l.locate(login.mixed))
+	l.addLogins(builtIn(Mask, guard.Why+", if the file holds one").withID(LoginSettingsRule), login.tool, l.locate(login.settings))
 }
 
 func (l *loader) addLogins(rule Rule, tool string, places []location) {
@@ -130,9 +138,14 @@ func readSettings(path string) string {
 }
 
 // holdsLogin tells a tool's plain settings, which builds need, from settings with a login in them.
+// In doubt, it says that there is one.
 func holdsLogin(path string) bool {
 	words := []string{"_auth", "password", "passphrase", "npmauth", "token", "secret", "apikey", "api_key"}
-	for line := range strings.Lines(strings.ToLower(readSettings(path))) {
+	content, err := fsutil.ReadFile(path, maxSettingsBytes)
+	if err != nil {
+		return !isAbsent(err) && !errors.Is(err, fsutil.ErrNotRegular)
+	}
+	for line := range strings.Lines(strings.ToLower(string(fsutil.Decode(content)))) {
 		_, address, _ := strings.Cut(line, "://")
 		host, _, _ := strings.Cut(address, "/")
 		key, _, _ := strings.Cut(line, ": ")

@@ -10,7 +10,7 @@ type credential struct {
 	files []string
 	// mixed hold a login among settings that the tool needs, and are masked.
 	mixed []string
-	// settings are masked too, but only if they hold a login at launch. Most do not.
+	// settings are masked too, but only while they hold a login. Most do not.
 	settings []string
 	// pointers find the logins that the tool's own configuration has moved.
 	pointers []pointer
@@ -22,16 +22,17 @@ type credential struct {
 // agent's own are in its Agent.
 var credentials = []struct {
 	why   string
+	id    RuleID
 	tools []credential
 }{
-	{"SSH private keys", []credential{
+	{why: "SSH private keys", tools: []credential{
 		// Private keys have arbitrary names, so the directory is closed but for publicSSHFiles.
 		{tool: "SSH", files: []string{"~/.ssh/*"}, pointers: []pointer{{[]string{"~/.ssh/config"}, sshIdentities}}},
 	}},
-	{"GPG private keys", []credential{
+	{why: "GPG private keys", tools: []credential{
 		{tool: "GPG", files: []string{"{~/.gnupg,$GNUPGHOME}/{private-keys-v1.d,secring.gpg,openpgp-revocs.d}"}},
 	}},
-	{"cloud and cluster logins", []credential{
+	{why: "cloud and cluster logins", tools: []credential{
 		{
 			tool:      "AWS",
 			files:     []string{"~/.aws", "$AWS_SHARED_CREDENTIALS_FILE", "$AWS_CONFIG_FILE", "$AWS_WEB_IDENTITY_TOKEN_FILE", "$AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "~/.boto", "$BOTO_CONFIG", "~/.s3cfg", "$S3CMD_CONFIG"},
@@ -68,7 +69,7 @@ var credentials = []struct {
 		{tool: "PostgreSQL", files: []string{"~/.pgpass", "$PGPASSFILE", "~/.postgresql/postgresql.key", "$PGSSLKEY"}, settings: []string{"~/.pg_service.conf", "$PGSERVICEFILE"}, pointers: []pointer{{[]string{"~/.pg_service.conf", "$PGSERVICEFILE"}, valuesOf("passfile", "sslkey")}}, variables: []string{"PGPASSWORD"}},
 		{tool: "MySQL", files: []string{"~/.my.cnf", "~/.mylogin.cnf", "$MYSQL_TEST_LOGIN_FILE"}, variables: []string{"MYSQL_PWD"}},
 	}},
-	{"registry and forge logins", []credential{
+	{why: "registry and forge logins", tools: []credential{
 		{tool: "netrc", files: []string{"~/.netrc", "$NETRC"}, pointers: []pointer{{[]string{"{~,$CURL_HOME}/.curlrc", "$XDG_CONFIG_HOME/curlrc"}, valuesOf("netrc-file", "--netrc-file")}}},
 		{tool: "git", files: []string{"~/.git-credentials", "$XDG_CONFIG_HOME/git/credentials", "$GIT_SSL_KEY"}, pointers: []pointer{{[]string{"~/.gitconfig", "$XDG_CONFIG_HOME/git/config", "$GIT_CONFIG_GLOBAL"}, gitLogins}}},
 		{tool: "GitHub", mixed: []string{"{$XDG_CONFIG_HOME/gh,$GH_CONFIG_DIR}/hosts.yml"}, files: []string{"$XDG_CONFIG_HOME/hub", "$HUB_CONFIG"}, variables: []string{"{GH,GITHUB}_{TOKEN,ENTERPRISE_TOKEN}", "GITHUB_PERSONAL_ACCESS_TOKEN", "HOMEBREW_GITHUB_API_TOKEN"}},
@@ -98,21 +99,21 @@ var credentials = []struct {
 		{tool: "NuGet", settings: []string{"{~/.nuget,$XDG_CONFIG_HOME}/NuGet/{NuGet.Config,nuget.config}"}, variables: []string{"NUGET_API_KEY", "NuGetPackageSourceCredentials_*", "VSS_NUGET_EXTERNAL_FEED_ENDPOINTS"}},
 		{tool: "Hugging Face", files: []string{"{$XDG_CACHE_HOME/huggingface,$HF_HOME}/{token,stored_tokens}", "~/.huggingface/token", "$HF_TOKEN_PATH"}, variables: []string{"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}},
 	}},
-	{"keyrings", []credential{
+	{why: "keyrings", tools: []credential{
 		{tool: "the desktop", files: []string{"$XDG_DATA_HOME/{keyrings,kwalletd,python_keyring}", "~/.pki/nssdb/key4.db"}},
 		{tool: "pass", files: []string{"~/.password-store", "$PASSWORD_STORE_DIR", "$XDG_DATA_HOME/gopass/stores"}},
 		{tool: "1Password", files: []string{"$XDG_CONFIG_HOME/{op,1Password}", "$OP_CONFIG_DIR"}, variables: []string{"OP_SESSION_*", "OP_{SERVICE_ACCOUNT,CONNECT}_TOKEN"}},
 		{tool: "Bitwarden", files: []string{"$XDG_CONFIG_HOME/Bitwarden{, CLI}", "$BITWARDENCLI_APPDATA_DIR"}, variables: []string{"BW_{SESSION,CLIENTSECRET}", "BWS_ACCESS_TOKEN"}},
 	}},
-	{"the key to your desktop", []credential{
+	{why: "the key to your desktop", tools: []credential{
 		{tool: "X11", files: []string{"~/.Xauthority", "$XAUTHORITY", "~/.ICEauthority", "$ICEAUTHORITY"}},
 	}},
-	{"browser and chat profiles", []credential{
+	{why: "browser and chat profiles", tools: []credential{
 		{tool: "Firefox", files: []string{"~/{.mozilla,.thunderbird,.librewolf,snap/firefox,.var/app/org.mozilla.firefox}", "$XDG_CONFIG_HOME/mozilla"}},
 		{tool: "Chromium", files: []string{"{$XDG_CONFIG_HOME,$CHROME_CONFIG_HOME}/{google-chrome,google-chrome-beta,google-chrome-unstable,chromium}", "$XDG_CONFIG_HOME/{BraveSoftware,microsoft-edge,vivaldi,opera}", "~/snap/chromium", "~/.var/app/{com.google.Chrome,org.chromium.Chromium}"}},
 		{tool: "chat", files: []string{"$XDG_CONFIG_HOME/{Slack,discord,Signal}", "~/snap/slack", "~/.var/app/{com.slack.Slack,com.discordapp.Discord,org.signal.Signal}"}},
 	}},
-	{"command histories", []credential{
+	{why: "command histories", id: HistoryRule, tools: []credential{
 		{
 			tool:     "shells",
 			files:    []string{"~/.{bash_history,sh_history,ash_history,history}", "{~,$ZDOTDIR}/.{zsh_history,zhistory,histfile}", "$HISTFILE", "$XDG_DATA_HOME/{fish/fish_history,atuin,mcfly,powershell/PSReadLine}", "$XDG_CONFIG_HOME/nushell/history.*"},
@@ -125,7 +126,7 @@ var credentials = []struct {
 		},
 		{tool: "interpreters", files: []string{"~/.{python,node_repl,irb}_history", "$PYTHON_HISTORY", "$NODE_REPL_HISTORY", "{~/.ipython,$IPYTHONDIR}/profile_*/history.sqlite"}},
 	}},
-	{"editors' copies of the files that you opened", []credential{
+	{why: "editors' copies of the files that you opened", id: HistoryRule, tools: []credential{
 		{tool: "Vim", files: []string{"~/.viminfo", "{~/.vim,$XDG_CACHE_HOME/vim,$XDG_STATE_HOME/vim}/{swap,undo,undodir,backup,viminfo}", "$XDG_STATE_HOME/nvim/{swap,undo,backup,shada}"}},
 		{tool: "Emacs", files: []string{"{~/.emacs.d,$XDG_CONFIG_HOME/emacs}/{backups,auto-saves,undo-tree-history}"}},
 		{tool: "VS Code", files: []string{"$XDG_CONFIG_HOME/{Code,Code - Insiders,VSCodium,Cursor,Windsurf}/{Backups,User/History}", "~/.{vscode,cursor}-server/data/User/History"}},

@@ -1,6 +1,10 @@
 package guard
 
 import (
+	"bytes"
+	"compress/zlib"
+	"encoding/base64"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -45,6 +49,18 @@ func TestLoginsAndHistories(t *testing.T) {
 			home/.local/share/com.vercel.cli/auth.json home/.config/netlify/config.json home/.config/configstore/firebase-tools.json home/.databrickscfg home/.config/Slack/Cookies`,
 		"r": "home/.a/chats/1 home/.config/pip/pip.conf home/.gradle/gradle.properties home/.cache/huggingface/hub/x home/.local/state/ackit/logs/x",
 	})
+}
+
+func TestSettingsAreMaskedFromTheMomentThatTheyHoldALogin(t *testing.T) {
+	f := newFixture(t, files{"home/.npmrc": "ignore-scripts=true\n", "home/.npmrc.bak": "//r.example/:_authToken=old\n"})
+	policy := f.load(Options{})
+	f.expect(policy, access{"r": "home/.npmrc home/.yarnrc.yml", "none": "home/.npmrc.bak"})
+	f.write(files{"home/.npmrc": "//r.example/:_authToken=x\n", "home/.yarnrc.yml": "npmAuthToken: x\n"})
+	for _, name := range []string{"home/.npmrc", "home/.yarnrc.yml"} {
+		if got := policy.Check(Read, f.path(name)); !got.Masked() {
+			t.Errorf("%s: %s", name, policy.Reason(got))
+		}
+	}
 }
 
 func TestVariablesMoveLogins(t *testing.T) {
@@ -159,6 +175,18 @@ func TestVariablesThatHoldAGuardedSecretAreWithheld(t *testing.T) {
 		if got := passed(f.load(Options{Environ: environ}), environ); got != want {
 			t.Errorf("%s: got %s", policy, got)
 		}
+	}
+}
+
+func TestWhatDirenvLoadedIsFoundUnderAnyName(t *testing.T) {
+	f := newFixture(t, files{projectFile: guarding(`"deep/keys.sh"`), "ws/deep/keys.sh": "if true; then\nexport A=s3cret-value-1\nfi\n"})
+	var watches bytes.Buffer
+	list := zlib.NewWriter(&watches)
+	fmt.Fprintf(list, `[{"path":%q,"modtime":1,"exists":true}]`, f.path("ws/deep/keys.sh"))
+	f.must(list.Close())
+	environ := []string{"B=s3cret-value-1", "DIRENV_WATCHES=" + base64.URLEncoding.EncodeToString(watches.Bytes())}
+	if got := passed(f.load(Options{Environ: environ}), environ); got != "DIRENV_WATCHES" {
+		t.Errorf("got %s", got)
 	}
 }
 

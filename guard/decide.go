@@ -66,7 +66,8 @@ func (p *Policy) Check(op Op, path string) Decision {
 	return p.Decide(request)
 }
 
-// Decide judges a request. Its only I/O is to look for markers and worktrees, and to see who made a temporary file.
+// Decide judges a request. Its only I/O is to look for markers, nested policy files and worktrees,
+// to see who made a temporary file, and whether a tool's settings hold a login.
 func (p *Policy) Decide(request Request) Decision {
 	return p.decide(request, p.markersAbove)
 }
@@ -149,6 +150,9 @@ func (p *Policy) restriction(request Request, name string, m match, markers mark
 				return h.Rule, nil
 			}
 		case Mask:
+			if h.ID == LoginSettingsRule && !holdsLogin(h.Path) {
+				continue
+			}
 			// A task's default reads are for generated code, so they lift no mask.
 			if lifted := m.exceptionTo(h, request.Op, false); lifted != nil {
 				exception = lifted

@@ -1,6 +1,10 @@
 package guard
 
 import (
+	"compress/zlib"
+	"encoding/base64"
+	"encoding/json"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +28,7 @@ type dotenvFile struct {
 	path    string
 	text    string
 	secrets []string
-	invalid bool // it is a script, or has a fault, so its secrets are unknown
+	invalid bool // it is a script, or has a fault, so some of its secrets may be unknown
 }
 
 func isDotenvName(name string) bool {
@@ -32,9 +36,9 @@ func isDotenvName(name string) bool {
 }
 
 // guardedDotenvFiles reads those near the top of the workspace, on the way to the working
-// directory, where direnv found its file, and wherever a rule names one.
+// directory, wherever a rule names one, and whatever direnv has loaded.
 func (l *loader) guardedDotenvFiles() (files []dotenvFile) {
-	var paths []string
+	paths := direnvFiles(l.env.get("DIRENV_WATCHES"))
 	var hasPatterns bool
 	for _, rule := range l.Rules {
 		if !rule.Effect.Hides() || rule.Origin == BuiltIn {
@@ -48,22 +52,48 @@ func (l *loader) guardedDotenvFiles() (files []dotenvFile) {
 		}
 	}
 	if hasPatterns {
-		dirs := append(slices.Clone(l.policyDirs), filepath.Dir(l.env.path("DIRENV_FILE")))
-		paths = slices.Concat(paths, dotenvFilesIn(dirs, len(dirs)), dotenvFilesIn([]string{l.Workspace}, maxDotenvDirs))
+		paths = slices.Concat(paths, dotenvFilesIn(l.policyDirs, len(l.policyDirs)), dotenvFilesIn([]string{l.Workspace}, maxDotenvDirs))
 	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
 		if l.Check(Read, path).Allowed {
 			continue
 		}
-		content, err := fsutil.ReadFile(path, maxSettingsBytes)
+		content, err := fsutil.ReadFile(path, mask.MaxSize)
 		if err != nil {
 			continue
 		}
-		secrets, err := mask.Secrets(".env", content)
-		files = append(files, dotenvFile{path, string(fsutil.Decode(content)), secrets, err != nil})
+		files = append(files, parseDotenv(path, content))
 	}
 	return files
+}
+
+func parseDotenv(path string, content []byte) dotenvFile {
+	secrets, err := mask.Secrets(".env", content)
+	file := dotenvFile{path, string(fsutil.Decode(content)), secrets, err != nil}
+	if file.invalid {
+		for line := range strings.Lines(file.text) {
+			secrets, _ := mask.Secrets(".env", []byte(line))
+			file.secrets = append(file.secrets, secrets...)
+		}
+	}
+	return file
+}
+
+// direnvFiles returns the files that direnv has loaded. It lists them as compressed JSON.
+func direnvFiles(watches string) (paths []string) {
+	list, err := zlib.NewReader(base64.NewDecoder(base64.URLEncoding, strings.NewReader(watches)))
+	if err != nil {
+		return nil
+	}
+	var files []struct{ Path string }
+	_ = json.NewDecoder(io.LimitReader(list, maxPolicyBytes)).Decode(&files) // then none is known
+	for _, file := range files {
+		if filepath.IsAbs(file.Path) {
+			paths = append(paths, filepath.Clean(file.Path))
+		}
+	}
+	return paths
 }
 
 // dotenvFilesIn lists dirs, and then the directories beneath them, up to limit in all.
@@ -82,7 +112,7 @@ func dotenvFilesIn(dirs []string, limit int) (paths []string) {
 			switch name := entry.Name(); {
 			case isDotenvName(name) && !entry.IsDir():
 				paths = append(paths, filepath.Join(dirs[i], name))
-			case entry.IsDir() && len(dirs) < limit && !IsDependencyDir(name) && name[0] != '.':
+			case entry.IsDir() && len(dirs) < limit && !IsDependencyDir(name):
 				dirs = append(dirs, filepath.Join(dirs[i], name))
 			}
 		}

@@ -37,11 +37,13 @@ type usage struct{ entries, components, bytes int }
 
 // add turns entries into rules like the template, and warns of those that name nothing.
 func (l *loader) add(from source, template Rule, base string, entries []text) {
+	hasDeepGuard := slices.ContainsFunc(l.Rules, func(rule Rule) bool { return rule.AnyDepth && rule.Source == from.name })
 	for _, entry := range entries {
 		rules := l.rulesFor(from, template, base, entry)
 		l.Rules = append(l.Rules, rules...)
 		// The user's file covers many workspaces, so most of its entries are absent from any one.
-		if len(rules) > 0 && !from.isUsers && !slices.ContainsFunc(rules, l.mayMatch) {
+		mayMatchDeeper := template.Effect == Except && isBareName(entry.value) && hasDeepGuard
+		if len(rules) > 0 && !from.isUsers && !mayMatchDeeper && !slices.ContainsFunc(rules, startExists) {
 			l.warn(entry.position, "%q matches nothing yet; check its spelling", entry.value)
 		}
 	}
@@ -53,8 +55,8 @@ var buildOutputs = []string{
 	".gradle", ".next", ".nuxt", ".svelte-kit", ".turbo", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache",
 }
 
-// mayMatch reports whether the literal part of a rule exists, or a build will make it.
-func (l *loader) mayMatch(rule Rule) bool {
+// startExists reports whether the literal part of a rule exists, or a build will make it.
+func startExists(rule Rule) bool {
 	isOutput := rule.Effect == WriteRoot && slices.Contains(buildOutputs, filepath.Base(rule.Path))
 	return fsutil.Exists(rule.Path) || isOutput && fsutil.IsDir(filepath.Dir(rule.Path))
 }

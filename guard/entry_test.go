@@ -149,7 +149,7 @@ func TestOddNamesCanStillBeGuarded(t *testing.T) {
 }
 
 func TestAPatternBeneathAMissingDirectoryGetsAWarning(t *testing.T) {
-	f := newFixture(t, files{"ws/secrets/k": "", projectFile: guarding(`"secret/**", "secrets/*.pem", "*.key", "certs/*.pem"`)})
+	f := newFixture(t, files{"ws/secrets/k": "", projectFile: `{"readGuard": {"paths": ["secret/**", "secrets/*.pem", "*.key", "certs/*.pem"], "except": ["deep.key"]}}`})
 	got := strings.Join(f.load(Options{}).Warnings, "\n")
 	if want := ".agent-context-kit.json:1: \"secret/**\" matches nothing yet; check its spelling\n" +
 		".agent-context-kit.json:1: \"certs/*.pem\" matches nothing yet; check its spelling"; got != want {

@@ -27,6 +27,12 @@ var (
 	misspeltName      = builtIn(Control, "its name resembles a policy file's or a marker's")
 )
 
+// likelyNames are tried in a directory that can be searched, but not listed.
+var likelyNames = []string{
+	PolicyFileName, PolicyFileName + "c", PolicyFileName + ".txt", PolicyFileName[1:],
+	MarkerName + ".txt", MarkerName[1:], ".AGENT-NO-READ.md", ".AGENT-NO-READ.MD",
+}
+
 // A listing is what one directory holds of ackit's files.
 type listing struct {
 	checked  time.Time
@@ -100,7 +106,9 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 		files, err := p.nestedFiles(path[:end])
 		if errors.Is(err, fs.ErrNotExist) {
 			break
-		} else if err != nil {
+		}
+		// The owner of a directory that can't be searched must be able to chmod it back.
+		if err != nil && (end < len(path) || !errors.Is(err, fs.ErrPermission)) {
 			m.hits = append(m.hits, hit{&unlistedDirectory, depth})
 		}
 		for _, file := range files {
@@ -162,14 +170,20 @@ func (p *Policy) nestedFiles(dir string) ([]nestedFile, error) {
 			names = append(names, filepath.Base(file.path))
 		}
 	} else if names, err = listNames(dir); errors.Is(err, fs.ErrPermission) {
-		names = []string{PolicyFileName}
+		names = likelyNames
 	} else if err != nil && !isAbsent(err) {
 		return nil, err
 	}
 	found := listing{checked: now, modified: info.ModTime()}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if name != PolicyFileName && !isMisspeltMarker(name) && (!isMisspeltPolicy(name) || slices.Contains(names, PolicyFileName)) {
+	for _, name := range names {
+		if name != PolicyFileName && !isMisspeltMarker(name) && !isMisspeltPolicy(name) {
 			continue
+		}
+		// A session may have taken away the right to search the directory, to hide the file for a moment.
+		if _, err := os.Lstat(filepath.Join(dir, name)); isAbsent(err) {
+			continue
+		} else if err != nil {
+			return nil, err
 		}
 		if file, ok := p.readNested(filepath.Join(dir, name), known.files); ok {
 			found.files = append(found.files, file)
@@ -180,10 +194,9 @@ func (p *Policy) nestedFiles(dir string) ([]nestedFile, error) {
 	return found.files, nil
 }
 
-// isAbsent is true of the errors that say that no file can be reached under a name. Those that
-// leave doubt also fail the search for markers.
+// isAbsent is true of the errors that say that no file can be reached under a name.
 func isAbsent(err error) bool {
-	return slices.ContainsFunc([]error{fs.ErrNotExist, fs.ErrPermission, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG}, func(cause error) bool {
+	return slices.ContainsFunc([]error{fs.ErrNotExist, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG}, func(cause error) bool {
 		return errors.Is(err, cause)
 	})
 }
@@ -192,7 +205,9 @@ func isAbsent(err error) bool {
 func (p *Policy) readNested(path string, known []nestedFile) (file nestedFile, ok bool) {
 	dir := filepath.Dir(path)
 	// Load has dealt with the policy files at the top, and on the way to the working directory.
-	if !fsutil.Exists(path) || Within(p.Workspace, dir) && !isMisspeltMarker(filepath.Base(path)) || slices.ContainsFunc(p.Files, func(read string) bool { return p.fold(read) == p.fold(path) }) {
+	proper := p.fold(filepath.Join(dir, PolicyFileName))
+	isLoaded := slices.ContainsFunc(p.Files, func(read string) bool { return read == path || p.fold(read) == proper })
+	if (isLoaded || Within(p.Workspace, dir)) && !isMisspeltMarker(filepath.Base(path)) {
 		return file, false
 	}
 	file.path = path

@@ -98,7 +98,7 @@ func (ls *Lists) readSettings(environ []string) {
 			continue
 		}
 		list, extends := ls.readSettingsFile(name)
-		if len(list.rules)+len(list.Left) > 0 || list.fault != nil {
+		if len(list.rules)+len(list.Left)+len(list.allowedHosts)+len(list.deniedHosts) > 0 || list.fault != nil {
 			ls.All = append(ls.All, list)
 		}
 		if !path.IsAbs(extends) && !strings.HasPrefix(extends, "~/") {

@@ -58,9 +58,22 @@ func (p *Proposal) TakeOver(ls *Lists) {
 }
 
 func (p *Proposal) takeHosts(list *List) {
-	if len(list.allowedHosts)+len(list.deniedHosts) > 0 {
-		list.Left = append(list.Left, "its lists of hosts")
+	take := func(key *[]string, hosts []string) {
+		for _, host := range hosts {
+			if _, err := guard.ParseHostPattern(host); err != nil {
+				list.Left = append(list.Left, fmt.Sprintf("%q, which %v", host, err))
+				continue
+			}
+			*key = appendNew(*key, host)
+			list.Taken = append(list.Taken, host)
+		}
 	}
+	// The other tools' lists often leave out the agent's own provider, which ran outside their sandbox.
+	if len(list.allowedHosts) > 0 {
+		p.Network.Allow = appendNew(p.Network.Allow, "@"+guard.AgentPreset)
+	}
+	take(&p.Network.Allow, list.allowedHosts)
+	take(&p.Network.Deny, list.deniedHosts)
 }
 
 func (l *List) problem() string {
@@ -151,6 +164,12 @@ func (ls *Lists) Unenforced(policy *guard.Policy) (warnings []string) {
 			if (op == guard.Write || !rule.isRelative() || list.hides(name, true)) && policy.Check(op, ls.absolute(name)).Allowed {
 				missing = appendNew(missing, rule.written)
 			}
+		}
+		if len(list.allowedHosts) > 0 && len(policy.Network.Lists) == 0 {
+			missing = append(missing, "allowedDomains")
+		}
+		if len(list.deniedHosts) > 0 && !policy.Network.Restricts(false) {
+			missing = append(missing, "deniedDomains")
 		}
 		switch file := fsutil.Printable(list.File); {
 		case list.fault != nil:

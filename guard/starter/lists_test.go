@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -111,5 +112,22 @@ func TestListsAreTakenOver(t *testing.T) {
 	}
 	if got := lists.Unenforced(policy); got != nil {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestListsOfHostsAreTakenOver(t *testing.T) {
+	dir := workspace(t, map[string]string{"fence.json": `{"network": {"allowedDomains": ["a.example", "*.b.example", "no host"], "deniedDomains": ["x.b.example"]}}`})
+	home := t.TempDir()
+	lists := FindLists(dir, home, nil)
+	if got := lists.Unenforced(load(t, dir, home)); len(got) != 1 || !strings.Contains(got[0], `"allowedDomains", "deniedDomains"`) {
+		t.Errorf("with no policy, got %q", got)
+	}
+	var proposal Proposal
+	proposal.TakeOver(lists)
+	if got := fmt.Sprint(proposal.Network, len(lists.All[0].Left)); got != "{[@agent a.example *.b.example] [x.b.example]} 1" {
+		t.Errorf("got %s", got)
+	}
+	if policy, lists := takenOver(t, dir, home); lists.Unenforced(policy) != nil {
+		t.Errorf("got %q", lists.Unenforced(policy))
 	}
 }

@@ -13,6 +13,7 @@ type Proposal struct {
 	WriteRoots    []string           `json:"writeRoots,omitempty"`
 	ReadOnlyPaths []string           `json:"readOnlyPaths,omitempty"`
 	Tools         map[string]Tool    `json:"tools,omitempty"`
+	Network       Network            `json:"network,omitzero"`
 	Commands      map[string]Command `json:"commands,omitempty"`
 }
 
@@ -22,6 +23,12 @@ type ReadGuard struct {
 	Masked  []string `json:"masked,omitempty"`
 	Except  []string `json:"except,omitempty"`
 	Message string   `json:"message,omitempty"`
+}
+
+// Network is the policy's "network".
+type Network struct {
+	Allow []string `json:"allow,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
 }
 
 // A Command is an entry of the policy's "commands".
