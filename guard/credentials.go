@@ -43,7 +43,7 @@ func (l *loader) addCredentials() {
 func (l *loader) addCredential(guard Rule, login credential) {
 	guarded := l.locate(login.files)
 	for _, pointer := range login.pointers {
-		guarded = append(guarded, l.follow(pointer)...)
+		guarded = append(guarded, l.follow(pointer, guarded)...)
 	}
 	l.addLogins(guard, login.tool, guarded)
 	l.addLogins(builtIn(Mask, guard.Why), login.tool, l.locate(login.mixed))

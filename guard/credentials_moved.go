@@ -21,13 +21,14 @@ type pointer struct {
 	read func(text string) (logins, includes []string)
 }
 
-// follow returns the logins that the pointer's files name.
-func (l *loader) follow(p pointer) (logins []location) {
+// follow returns the logins that the pointer's files name. Some of those files may be guarded themselves.
+func (l *loader) follow(p pointer, guarded []location) (logins []location) {
 	const maxFiles = 256
 	var files []string
 	add := func(places ...location) {
 		for _, place := range places {
-			if !l.missing(place.path) {
+			isClosed := l.enclosed && slices.ContainsFunc(guarded, func(at location) bool { return at.glob == "" && Within(place.path, at.path) })
+			if !isClosed && !l.missing(place.path) {
 				files = append(files, slices.DeleteFunc(place.existing(), func(file string) bool { return slices.Contains(files, file) })...)
 			}
 		}

@@ -38,6 +38,9 @@ func isDotenvName(name string) bool {
 // guardedDotenvFiles reads those near the top of the workspace, on the way to the working
 // directory, wherever a rule names one, and whatever direnv has loaded.
 func (l *loader) guardedDotenvFiles() (files []dotenvFile) {
+	if l.enclosed {
+		return nil
+	}
 	paths := direnvFiles(l.env.get("DIRENV_WATCHES"))
 	var hasPatterns bool
 	for _, rule := range l.Rules {

@@ -11,9 +11,6 @@ import (
 	"ackit/guard/jsonc"
 )
 
-// EditorRule protects a file in which any change may make an editor or a container run a program.
-const EditorRule RuleID = "editor"
-
 // containerFiles define a development environment. A change takes effect at the next rebuild, when
 // it can take ackit out, mount the host's files, or run a command on the host.
 var containerFiles = []string{".devcontainer", ".devcontainer.json", ".gitpod.yml", ".idx/dev.nix"}
@@ -27,12 +24,12 @@ var editorFiles = []string{
 // addEditorFiles protects what an editor runs outside the sandbox, in the folders that the user is
 // likely to open: those from the working directory up to the workspace.
 func (l *loader) addEditorFiles() {
-	container := builtIn(Control, "it defines the development container").withID(EditorRule)
+	container := builtIn(Control, "it defines the development container")
 	for _, dir := range l.policyDirs {
 		if !Within(dir, l.Workspace) {
 			continue
 		}
-		l.builtIn(builtIn(Control, "an editor runs what it names").withID(EditorRule), dir, editorFiles...)
+		l.builtIn(builtIn(Control, "an editor runs what it names"), dir, editorFiles...)
 		l.builtIn(container, dir, containerFiles...)
 		definitions := append(location{filepath.Join(dir, ".devcontainer"), "{*/,}devcontainer.json"}.existing(), filepath.Join(dir, ".devcontainer.json"))
 		for _, definition := range definitions {

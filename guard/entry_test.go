@@ -178,7 +178,7 @@ func TestProjectKeys(t *testing.T) {
 			f.expect(f.load(options), want)
 		})
 	}
-	for key, want := range map[string]string{"~/src/shop ": "white space", "~/src/Shop": "correct its spelling", `~/src\\shop`: "backslash"} {
+	for want, key := range map[string]string{"white space": "~/src/shop ", "correct its spelling": "~/src/Shop", "backslash": `~/src\\shop`} {
 		f.write(files{usersFile: project(key)})
 		f.expectFault(options, want)
 	}

@@ -25,6 +25,9 @@ type Options struct {
 	Flags   Flags
 	// NoFiles leaves out every policy file, for commands that must work beside a broken one.
 	NoFiles bool
+	// Enclosed is set inside a session. Load then reads no guarded file, since the refusal would be
+	// reported as the agent's, and the session's own policy has acted on what the file says.
+	Enclosed bool
 	// Agents are all the known agents, launched or not.
 	Agents []Agent
 	// Session is the launch's own directory in SessionsDir, if any. It is readable inside, its
@@ -58,6 +61,7 @@ type loader struct {
 	policyDirs []string
 	agents     []Agent
 	record     GitRecord
+	enclosed   bool
 	used       usage
 	hosts      networkSources
 	// looseNames caches looseListing.
@@ -72,7 +76,7 @@ func newLoader(environ []string) *loader {
 // Load finds, checks and merges every source of rules. It creates nothing and runs nothing.
 func Load(options Options) (*Policy, error) {
 	l := newLoader(options.Environ)
-	l.HeldList, l.agents = heldListFile(options.Environ), options.Agents
+	l.HeldList, l.agents, l.enclosed = heldListFile(options.Environ), options.Agents, options.Enclosed
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("can't tell the working directory (%w); change to one that exists", err)

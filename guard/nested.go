@@ -125,6 +125,16 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 	return m
 }
 
+// EnforcesNested reports whether file is a policy below the working directory, whose restrictions
+// the policy therefore holds.
+func (p *Policy) EnforcesNested(file string) bool {
+	if !Within(file, p.Workspace) || inDependency(file, p.Workspace) {
+		return false
+	}
+	files, _ := p.nestedFiles(filepath.Dir(file))
+	return slices.ContainsFunc(files, func(nested nestedFile) bool { return nested.path == file && nested.policy != nil })
+}
+
 func inDependency(path, root string) bool {
 	return slices.ContainsFunc(slices.Collect(components(path))[depthOf(root):], IsDependencyDir)
 }

@@ -24,6 +24,8 @@ var probes = []string{
 // needs to hear of it.
 func (p *Policy) IsProbe(decision Decision) bool {
 	switch {
+	case decision.Rule.ID == HistoryRule:
+		return true
 	case decision.Op != Write:
 		return false
 	case strings.Contains(decision.Path, "/__pycache__"):

@@ -72,7 +72,9 @@ func addedRestriction(outer, inner *guard.Policy) string {
 		return added
 	}
 	for _, rule := range inner.Rules {
-		if rule.Origin != guard.BuiltIn && rule.Effect.Restricts() && !enforces(outer, inner, rule) {
+		// A nested file restricts only its own directory.
+		isNested := rule.Origin == guard.Found && guard.Within(rule.Path, filepath.Dir(rule.Source)) && outer.EnforcesNested(rule.Source)
+		if rule.Origin != guard.BuiltIn && rule.Effect.Restricts() && !isNested && !enforces(outer, inner, rule) {
 			return fmt.Sprintf("the %s rule on %s (%s)", rule.Effect, inner.Display(rule.Pattern()), inner.Display(rule.Where()))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"ackit/guard"
 	"ackit/integrations"
@@ -65,6 +66,9 @@ func (c TaskCaller) runAlone(ctx context.Context, query control.TaskQuery, progr
 	}
 	if c.Policy, err = config.WithRegistries(c.Policy); err != nil {
 		return result, err
+	}
+	if withheld := c.Policy.DescribeWithheld(); len(withheld) > 0 && c.Warn != nil {
+		c.Warn("withholding " + strings.Join(withheld, ", ") + `; "env.allow" in your own policy file passes one on`)
 	}
 	runner := c.runner()
 	router := network.New(network.Options{Policy: runner.Policy, Environ: os.Environ()})

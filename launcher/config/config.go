@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/integrations/hosts"
 	"ackit/launcher/control"
@@ -127,6 +128,7 @@ func (o Options) guardOptions(launches []*integrations.Launch) guard.Options {
 	return guard.Options{
 		Dir: o.Dir, Workspace: o.Workspace, PolicyFile: o.PolicyFile, Environ: environ, Flags: o.Rules,
 		Agents: hosts.Agents(environ, launches...), Session: o.Session, Outputs: o.Outputs,
+		Enclosed: o.Session == "" && fsutil.IsDir(os.Getenv(control.SessionVariable)),
 	}
 }
 
