@@ -21,6 +21,7 @@ test:
 # Each race at full length. On two cores, expect over an hour.
 test-stress:
 	go test ./sandbox -run Race -timeout 6h -v -tries 100000
+	go test ./cmd/ackit -run 'TestNetwork$$/races' -timeout 6h -v -tries 100000
 	go test ./cmd/ackit -run TestCheckHookAndKernelAgree -timeout 60m -seeds 500
 	go test ./cmd/ackit -run TestUndo -timeout 60m -undo-seeds 1000
 

@@ -164,7 +164,7 @@ func ParseHostPattern(entry string) (HostPattern, error) {
 }
 
 func checkNoURL(entry string) error {
-	if user, rest, found := strings.Cut(entry, "@"); found && !strings.Contains(user, "/") {
+	if _, rest, found := strings.Cut(entry, "@"); found && !strings.Contains(entry, "://") {
 		host, _, _ := strings.Cut(rest, ":")
 		return fmt.Errorf("names a user; for SSH, write %.200q", host+":22")
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tailscale/hujson"
 )
@@ -122,6 +123,7 @@ func (l *loader) finishNetwork(agents []Agent) {
 		own = &HostList{Rule: rule, CommandsOnly: true}
 	}
 	if own != nil {
+		l.warnOfUnmetHosts(own)
 		n.Lists = slices.Insert(n.Lists, 0, *own)
 		if l.hosts.anyByFound && n.Listen == ListenAny {
 			n.Listen = ""
@@ -130,6 +132,25 @@ func (l *loader) finishNetwork(agents []Agent) {
 	if n.Restricts(false) {
 		// These would look up any name, and so carry data out.
 		l.Rules = slices.DeleteFunc(l.Rules, func(rule Rule) bool { return rule.ID == HostLookupRule })
+	}
+}
+
+// warnOfUnmetHosts names the entries of found files that the user's own list does not plainly have.
+func (l *loader) warnOfUnmetHosts(own *HostList) {
+	allowed := slices.Concat(own.Hosts, l.Network.Grants)
+	for _, list := range l.Network.Lists {
+		var unmet []string
+		for _, wanted := range list.Hosts {
+			sample := Endpoint{Name: wanted.Name, Addr: wanted.Range.Addr(), Port: cmp.Or(wanted.Port, 443)}
+			isForAgent := own.CommandsOnly && wanted.Preset == AgentPreset
+			if !isForAgent && !slices.ContainsFunc(allowed, func(h HostRule) bool { return h.HostPattern == wanted.HostPattern || h.matches(sample) }) {
+				unmet = append(unmet, wanted.String())
+			}
+		}
+		if len(unmet) > 0 {
+			l.Warnings = append(l.Warnings, fmt.Sprintf("%s can only narrow what you allow; to open its hosts, pass --allow-host for each of %.300s",
+				l.Display(list.Rule.Where()), strings.Join(unmet, ", ")))
+		}
 	}
 }
 

@@ -155,7 +155,9 @@ func count(n int, one, many string) string {
 func (s *session) recordDenial(denial sandbox.Denial) {
 	decision := denial.Decision
 	// A program that only probes gets over the refusal, so neither the summary nor the model hears of it.
-	isHosts := slices.ContainsFunc(s.hosts, func(l *integrations.Launch) bool { return len(l.Program) > 0 && l.Host.IsProbe(decision, l.Env) })
+	isHosts := slices.ContainsFunc(s.hosts, func(l *integrations.Launch) bool {
+		return len(l.Program) > 0 && (l.Host.IsProbe(decision, l.Env) || denial.ByAgent && l.Host.IsOptionalHost(decision))
+	})
 	if isHosts || s.policy().IsProbe(decision) {
 		who := "the agent"
 		if !isHosts {

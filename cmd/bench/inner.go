@@ -46,6 +46,7 @@ var inner = map[string]func(args []string){
 		}
 		fmt.Println(int64(time.Since(began)))
 	},
+	"time-connects": timeConnects, "time-download": timeDownload, "hold-on-request": holdOnRequest,
 	"open": func(args []string) { openMany(check(strconv.Atoi(args[0]))) },
 	// open-on-request makes as many opens as each line of its input says, and answers each.
 	"open-on-request": func([]string) {

@@ -10,12 +10,15 @@ import (
 	"log"
 	"os"
 	"regexp"
+
+	"ackit/internal/mocknet"
 )
 
 var (
 	ackitFlag   = flag.String("ackit", "bin/ackit", "the binary to measure")
 	runtimeFlag = flag.String("srt", "bin/peers/node_modules/.bin/srt", "sandbox-runtime's command")
 	dirFlag     = flag.String("dir", "", "keep the workspaces here, and use them again")
+	beforeFlag  = flag.String("before", "", "an earlier ackit, by its absolute path, for the network section to compare with")
 	onlyFlag    = flag.String("only", "", "run only the sections that match")
 )
 
@@ -24,10 +27,11 @@ var sections = []struct {
 	run  func(*lab)
 }{
 	{"launch", launch}, {"search", search}, {"status", status}, {"build", build},
-	{"recording", recording}, {"hook", hook}, {"tool", tool}, {"scale", scale}, {"footprint", footprint},
+	{"recording", recording}, {"hook", hook}, {"tool", tool}, {"scale", scale}, {"footprint", footprint}, {"network", network},
 }
 
 func main() {
+	mocknet.RunStage()
 	log.SetFlags(0)
 	if len(os.Args) > 1 && inner[os.Args[1]] != nil {
 		inner[os.Args[1]](os.Args[2:])

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -28,6 +29,7 @@ func withNetwork(policy *guard.Policy, launches []*integrations.Launch) *guard.P
 			network = network.WithLocalPort(port, "your model or MCP settings name it")
 		}
 		if !usesAgent {
+			warnings = append(warnings, unreachableService(reader)...)
 			continue
 		}
 		needed := patterns(hosts.NeededHosts(reader))
@@ -36,10 +38,25 @@ func withNetwork(policy *guard.Policy, launches []*integrations.Launch) *guard.P
 			warnings = append(warnings, fmt.Sprintf("@agent knows no host for %s; allow its provider's with --allow-host", launch.Host.Title))
 		}
 	}
-	if len(network.LocalPorts) == 0 && len(network.Presets()) == 0 {
+	if len(network.LocalPorts) == 0 && len(network.Presets()) == 0 && len(warnings) == len(policy.Warnings) {
 		return policy
 	}
 	return policy.Derive(func(p *guard.Policy) { p.Network, p.Warnings = network.WithPresets(presets), warnings })
+}
+
+// unreachableService warns if the allow-list has none of the hosts that an agent needs.
+func unreachableService(l *integrations.Launch) (warnings []string) {
+	network := &l.Policy.Network
+	if !network.Restricts(true) {
+		return nil
+	}
+	needed := slices.DeleteFunc(patterns(hosts.NeededHosts(l)), func(h guard.HostPattern) bool { return !h.IsName() })
+	if len(needed) == 0 || slices.ContainsFunc(needed, func(h guard.HostPattern) bool {
+		return network.DecideHost(guard.Endpoint{Name: h.Name, Port: cmp.Or(h.Port, 443)}, guard.Caller{Exempt: true}).Allowed
+	}) {
+		return nil
+	}
+	return []string{fmt.Sprintf(`%s can't reach %s; add "@agent" to the allow-list, unless its model runs elsewhere`, l.Host.Title, needed[0])}
 }
 
 // patterns leaves out what is no host, as a setting may hold.

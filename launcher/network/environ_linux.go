@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +15,10 @@ func (r *Router) Start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Se
 	if err != nil {
 		return nil, err
 	}
-	added := append(proxies, daemonEnviron(command.Env)...)
+	if command.Linger {
+		proxies = nil // a tool has its caller's, who may have changed them
+	}
+	added := append(proxies, daemonEnviron(command.Env, plan.Policy.OpenedFor)...)
 	kept := slices.DeleteFunc(slices.Clone(command.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return getenv(added, name) != ""
@@ -24,14 +28,17 @@ func (r *Router) Start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Se
 }
 
 // daemonEnviron has build tools start a daemon of their own. They would otherwise find the user's,
-// which a sandbox can't reach, and the user's builds would find the sandbox's.
-func daemonEnviron(environ []string) []string {
-	temp := getenv(environ, "TMPDIR")
-	gradle := getenv(environ, "GRADLE_OPTS") + ` "-Dorg.gradle.daemon.registry.base=` + filepath.Join(temp, "gradle-daemons") + `"`
+// which a sandbox can't reach, and the user's builds would find the sandbox's. A tool shares the
+// session's $TMPDIR but may read more, so it has daemons of its own too.
+func daemonEnviron(environ []string, tool string) []string {
+	private := func(name string) string {
+		return filepath.Join(getenv(environ, "TMPDIR"), name+"-"+cmp.Or(tool, "daemon"))
+	}
+	gradle := getenv(environ, "GRADLE_OPTS") + ` "-Dorg.gradle.daemon.registry.base=` + private("gradle") + `"`
 	return []string{
 		"GRADLE_OPTS=" + strings.TrimSpace(gradle),
-		"MVND_DAEMON_STORAGE=" + filepath.Join(temp, "mvnd-daemons"),
-		"SCCACHE_SERVER_UDS=" + filepath.Join(temp, "sccache.sock"),
+		"MVND_DAEMON_STORAGE=" + private("mvnd"),
+		"SCCACHE_SERVER_UDS=" + private("sccache"),
 	}
 }
 

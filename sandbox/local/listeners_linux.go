@@ -22,21 +22,15 @@ type Listener struct {
 
 // Listeners returns those that could take a connection to a local address.
 func Listeners(to netip.AddrPort) ([]Listener, error) {
-	all, err := OnPort(to.Port())
-	return slices.DeleteFunc(all, func(l Listener) bool {
-		addr := l.Address.Addr()
-		// A listener on "::" takes IPv4 too.
-		return addr != to.Addr() && (!addr.IsUnspecified() || addr.Is4() && to.Addr().Is6())
-	}), err
-}
-
-// OnPort returns the listeners on a port, or with 0 on any.
-func OnPort(port uint16) ([]Listener, error) {
-	all, err := fromSockDiag(port)
+	all, err := fromSockDiag(to.Port())
 	if err != nil {
 		all, err = fromProc() // a thousand times slower, but it needs no kernel module
 	}
-	return slices.DeleteFunc(all, func(l Listener) bool { return port != 0 && l.Address.Port() != port }), err
+	return slices.DeleteFunc(all, func(l Listener) bool {
+		addr := l.Address.Addr()
+		takesAll := addr.IsUnspecified() && (addr.Is6() || to.Addr().Is4()) // "::" takes IPv4 too
+		return l.Address.Port() != to.Port() || addr != to.Addr() && !takesAll
+	}), err
 }
 
 const tcpListen = 10
