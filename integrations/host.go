@@ -33,6 +33,9 @@ type Host struct {
 	Moves map[string]string
 	// Adapt, if set, adjusts Agent to a command line. The launch has no policy yet.
 	Adapt func(*Launch, *guard.Agent)
+	// NestedControl are more control files, at any depth of the workspace. They apply only if the
+	// host is in use, since they keep a session from cloning a repository that has one.
+	NestedControl []string
 	// Programs are the settings in [guard.Agent.Watched] that a session must not change.
 	Programs ProgramSettings
 	// SessionScripts are directories of scripts that its shell writes and then runs, as do its

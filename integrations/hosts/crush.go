@@ -31,10 +31,9 @@ var crush = &integrations.Host{
 		Programs: []string{"crush"},
 		Native:   true,
 		// On EACCES its file tools stall for half a minute, and its subagents pass no hook.
-		StandIn: true,
-		State:   []string{"~/.local/share/crush/", "~/.cache/crush/", ".crush/"},
-		// It runs a project's settings without asking for trust, in whichever directory it starts.
-		Control:     []string{"~/.config/crush", "/etc/crush", "**/{crush.json,.crush.json,crushrc,.crushrc}", ".crush/crush.json"},
+		StandIn:     true,
+		State:       []string{"~/.local/share/crush/", "~/.cache/crush/", ".crush/"},
+		Control:     []string{"~/.config/crush", "/etc/crush", "{crush.json,.crush.json,crushrc,.crushrc}", ".crush/crush.json"},
 		Watched:     []string{"~/.local/share/crush/crush.json"},
 		Logins:      []string{"~/.local/share/crush/crush.json", "~/.config/crush/{crush.json,crushrc}"},
 		Transcripts: []string{".crush/{crush.db*,logs}"},
@@ -52,6 +51,8 @@ var crush = &integrations.Host{
 		"CRUSH_GLOBAL_CONFIG": "~/.config/crush", "CRUSH_GLOBAL_DATA": "~/.local/share/crush",
 		"CRUSH_CACHE_DIR": "~/.cache/crush",
 	},
+	// It runs a project's settings without asking for trust, in whichever directory it starts.
+	NestedControl: []string{"**/{crush.json,.crush.json,crushrc,.crushrc}"},
 	Programs: integrations.ProgramSettings{
 		Keys: []string{
 			"hooks", "env", "lsp", "mcp.*.command", "mcp.*.args", "mcp.*.env", "providers.*.aws_auth_refresh",

@@ -49,6 +49,9 @@ func Recognise(command []string) (host *integrations.Host, args int) {
 func Agents(environ []string, launches ...*integrations.Launch) (agents []guard.Agent) {
 	for _, host := range all {
 		agent := host.AgentIn(environ)
+		if len(host.NestedControl) > 0 && isInUse(host, environ, launches) {
+			agent.Control = slices.Concat(agent.Control, host.NestedControl)
+		}
 		for _, launch := range launches {
 			if launch.Host != host {
 				continue
@@ -121,19 +124,20 @@ func ProgramChange(path string, before, after []byte) (setting string) {
 	return setting
 }
 
-// DotenvVariables says which variables in a project's .env could make a host run a program. Only
-// the hosts that this user has count: those that are launched, or have left their state behind.
+// DotenvVariables says which variables in a project's .env could make a host that is in use run a program.
 func DotenvVariables(environ []string, launches []*integrations.Launch) (settings integrations.ProgramSettings) {
 	for _, host := range all {
-		if len(host.Programs.Variables) == 0 {
-			continue
-		}
-		isLaunched := slices.ContainsFunc(launches, func(l *integrations.Launch) bool { return l.Host == host })
-		if isLaunched || fsutil.IsDir(host.Locate(host.Agent.State[0], environ)) {
+		if len(host.Programs.Variables) > 0 && isInUse(host, environ, launches) {
 			settings.Variables = append(settings.Variables, host.Programs.Variables...)
 		}
 	}
 	return settings
+}
+
+// isInUse is true of a host that is launched, or that has left its state in the user's home.
+func isInUse(host *integrations.Host, environ []string, launches []*integrations.Launch) bool {
+	isLaunched := slices.ContainsFunc(launches, func(l *integrations.Launch) bool { return l.Host == host })
+	return isLaunched || fsutil.IsDir(host.Locate(host.Agent.State[0], environ))
 }
 
 // InstructionsOpenings returns every host's [integrations.Host.InstructionsOpening].

@@ -216,3 +216,12 @@ func TestOnlyTheLaunchedHostReadsItsTranscriptsAndLogins(t *testing.T) {
 		}
 	}
 }
+
+func TestNestedSettingsAreProtectedOnlyForThoseWhoUseTheHost(t *testing.T) {
+	for state, want := range map[string]bool{"home/.local/share/crush/projects.json": false, "home/other": true} {
+		s := newStage(t, map[string]string{state: ""})
+		if got := s.mustPrepare("claude").Policy.Check(guard.Write, s.path("ws/src/.crushrc")); got.Allowed != want {
+			t.Errorf("with %s: %+v", state, got)
+		}
+	}
+}
