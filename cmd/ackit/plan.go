@@ -49,6 +49,7 @@ Exits 0, or 2 on an error or if the launch could not be enforced.`,
 		} else {
 			out := newPrinter(cmd.OutOrStdout())
 			printOverview(out, policy, report)
+			printHosts(out, policy, report.Network)
 			printRules(out, policy, report, *all || !onTerminal(out.Writer))
 		}
 		if err == nil && report.Problem != "" {
@@ -116,7 +117,8 @@ func printOverview(out printer, policy *guard.Policy, report doctor.Plan) {
 	}
 	row("Tasks", report.Tasks...)
 	row("Tools", report.Tools...)
-	row("Network", "not restricted")
+	row("Network", networkSummary(report))
+	row("Ports", portsOf(report.Network)...)
 	if report.Fallback != "" {
 		out.warn(fmt.Sprintf("falling back to %s mode: %s", report.Mode, report.Fallback))
 	}

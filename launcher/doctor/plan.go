@@ -29,6 +29,7 @@ type Plan struct {
 	Mirrors     []string           `json:"mirrors"`
 	Warnings    []string           `json:"warnings"`
 	Rules       []guard.Rule       `json:"rules"`
+	Network     Network            `json:"network"`
 }
 
 // enforcement is what this kernel makes of a policy.
@@ -49,6 +50,12 @@ func NewPlan(ctx context.Context, options config.Options, mode sandbox.Mode) (po
 	} else if policy, err = options.Policy(); err != nil {
 		return nil, report, err
 	}
+	if outside != nil { // a session can start no sandbox to ask in
+		if policy, err = config.WithRegistries(policy); err != nil {
+			return nil, report, err
+		}
+	}
+	report.Network = networkOf(&policy.Network)
 	if outside == nil {
 		report.enforcement = enforcement{Mode: sandbox.Mode(outer.Mode), Limits: outer.Limits}
 	} else {
