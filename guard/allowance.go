@@ -21,6 +21,8 @@ const (
 	AllowanceSocket AllowanceKind = "socket"
 	AllowanceHost   AllowanceKind = "host"
 	AllowancePort   AllowanceKind = "port"
+	// AllowanceLogin can only be saved: a login comes with variables, which a running process can't be given.
+	AllowanceLogin AllowanceKind = "login"
 )
 
 // allowanceKinds gives each kind the key that keeps it in a policy file, and the flag that it acts as.
@@ -35,6 +37,7 @@ var allowanceKinds = []struct {
 	{AllowanceSocket, "sockets", Connect, func(f *Flags) *[]string { return &f.AllowSocket }},
 	{AllowanceHost, AllowHostsKey, Reach, func(f *Flags) *[]string { return &f.AddHost }},
 	{AllowancePort, LocalPortsKey, Reach, func(f *Flags) *[]string { return &f.AllowPort }},
+	{AllowanceLogin, "credentials", Reach, func(f *Flags) *[]string { return &f.Login }},
 }
 
 // AllowanceKinds lists the kinds.
@@ -133,6 +136,8 @@ func (p *Policy) Caution(a Allowance) string {
 	switch {
 	case a.Kind == AllowancePort:
 		return "careful: that server runs outside the sandbox, and may do for the agent what the sandbox refuses"
+	case a.Kind == AllowanceLogin:
+		return "careful: the agent could then do all that you can with that login"
 	case !a.Kind.IsPath():
 		return ""
 	}
@@ -175,6 +180,8 @@ func (p *Policy) WithAllowances(allowances []Allowance) (*Policy, error) {
 	l.Workspace, l.Home, l.dir = p.Workspace, p.Home, p.Workspace
 	l.mergeFlags(flags)
 	l.mergeNetworkFlags(flags)
+	l.Credentials = slices.Clip(p.Credentials)
+	l.mergeLogins(flags.Login, "") // only to check the names
 	if l.err != nil {
 		return nil, l.err
 	}

@@ -117,6 +117,11 @@ func (s *session) readFilesAgain() (policy *guard.Policy, digest string, err err
 	if policy.Workspace != s.policy().Workspace {
 		return nil, "", fmt.Errorf("its workspace would now be %s; start it again", policy.Workspace)
 	}
+	for _, lent := range s.user.launched.Credentials {
+		if !slices.ContainsFunc(policy.Credentials, func(c guard.Credential) bool { return reflect.DeepEqual(c, lent) }) {
+			return nil, "", fmt.Errorf("the login %q can't be changed or taken back while it runs; start it again", lent.Name)
+		}
+	}
 	policy.Prepare()
 	return policy.WithControlFiles("it declares context blocks", s.user.declaring...), live.Digest(policy), nil
 }
@@ -155,6 +160,9 @@ func fixedAtLaunch(launched, now *guard.Policy, environ []string) (warnings []st
 	}
 	if missing := slices.DeleteFunc(passed, func(name string) bool { return slices.Contains(then, name) }); len(missing) > 0 {
 		warnings = append(warnings, "it gets these variables only when it is started again: "+fsutil.Printable(strings.Join(missing, ", ")))
+	}
+	if len(now.Credentials) > len(launched.Credentials) {
+		warnings = append(warnings, "it gets new logins only when it is started again")
 	}
 	if !reflect.DeepEqual(launched.LifecycleFiles, now.LifecycleFiles) || launched.SystemPrompt != now.SystemPrompt {
 		warnings = append(warnings, `"lifecycleFile" and "systemPrompt" change only when it is started again`)

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"time"
 )
@@ -32,13 +33,15 @@ func recording(l *lab) {
 	dir := l.dir + "/npm"
 	must(os.MkdirAll(dir, 0o755))
 	must(os.WriteFile(dir+"/package.json", []byte("{}"), 0o644))
-	quiet := []string{"--no-audit", "--no-fund", "--ignore-scripts", "--cache", l.dir + "/home/.npm"}
-	install := l.command(dir, slices.Concat([]string{"npm", "install"}, quiet, packages)...)
-	install.Env = nil // the user's own settings may name a registry
+	flags := []string{"--no-audit", "--no-fund", "--ignore-scripts", "--no-update-notifier", "--cache", l.dir + "/home/.npm"}
+	// The user's own settings may name a registry, and npm's cache goes by it.
+	flags = append(flags, "--registry", output(exec.Command("npm", "config", "get", "registry")))
+	install := l.command(dir, slices.Concat([]string{"npm", "install"}, flags, packages)...)
+	install.Env = nil
 	output(install)
 	output(l.command(dir, "sh", "-ec", "rm -rf ../npm-installed; cp -a node_modules ../npm-installed"))
 	const refill = "rm -rf node_modules; cp -a ../npm-installed node_modules; sync"
-	ci := slices.Concat([]string{"npm", "ci", "--offline"}, quiet)
+	ci := slices.Concat([]string{"npm", "ci", "--offline"}, flags)
 	files := output(l.command(dir, "sh", "-c", "find node_modules | wc -l"))
 	both(fmt.Sprintf("`npm ci`, %s files", files), 5, dir, "rm -rf node_modules; sync", ci...)
 	both("`npm ci` over the same files", 5, dir, refill, ci...)

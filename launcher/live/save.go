@@ -77,6 +77,9 @@ func withAllowances(text []byte, policy *guard.Policy, allowances []guard.Allowa
 		if port, err := strconv.Atoi(allowance.Entry); err == nil && allowance.Kind == guard.AllowancePort {
 			entry = hujson.Int(int64(port))
 		}
+		if allowance.Kind == guard.AllowanceLogin {
+			keys, entry = append(keys, allowance.Entry), nil
+		}
 		if err := e.add(&root, keys, entry, ""); err != nil {
 			return nil, err
 		}
@@ -104,13 +107,17 @@ func projectKey(root *hujson.Value, policy *guard.Policy) string {
 // An editor inserts into a syntax tree in the file's own style.
 type editor struct{ newline, step string }
 
-// add puts entry in the list at keys, and makes what is missing. indent is that of value's own line.
+// add puts entry in the list at keys, and makes what is missing. With no entry, keys lead to an object.
+// indent is that of value's own line.
 func (e editor) add(value *hujson.Value, keys []string, entry hujson.Literal, indent string) error {
-	if list, isList := value.Value.(*hujson.Array); isList && len(keys) == 0 {
+	if list, isList := value.Value.(*hujson.Array); isList && len(keys) == 0 && entry != nil {
 		e.addElement(list, entry, indent)
 		return nil
 	}
 	object, isObject := value.Value.(*hujson.Object)
+	if isObject && len(keys) == 0 && entry == nil {
+		return nil
+	}
 	if !isObject || len(keys) == 0 {
 		return errors.New("a value has the wrong type")
 	}
@@ -125,7 +132,7 @@ func (e editor) add(value *hujson.Value, keys []string, entry hujson.Literal, in
 		Name:  hujson.Value{BeforeExtra: e.openLine(&object.AfterExtra, inner, indent), Value: hujson.String(keys[0])},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: new(hujson.Object)},
 	}
-	if len(keys) == 1 {
+	if len(keys) == 1 && entry != nil {
 		member.Value.Value = new(hujson.Array)
 	}
 	err := e.add(&member.Value, keys[1:], entry, inner)

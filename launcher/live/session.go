@@ -85,6 +85,8 @@ func (s Session) Send(request Request) Outcome {
 		return failure("another version of ackit started it; start it again")
 	case s.Fixed != "":
 		return failure(s.Fixed)
+	case slices.ContainsFunc(request.Allow, func(a guard.Allowance) bool { return a.Kind == guard.AllowanceLogin }):
+		return failure("a login comes with variables, which a running program can't be given; start it again, with --login unless you saved this")
 	}
 	request.Deferred = s.isStopped()
 	name := filepath.Join(s.dir, fmt.Sprintf("%020d-%d", time.Now().UnixNano(), os.Getpid()))
