@@ -69,6 +69,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	defer s.startNetwork()()
 	defer s.recordChanges()()
 	defer s.openMailbox(config)()
+	defer s.serveGit()()
 	defer s.guardGit()()
 	defer s.serveMasks()()
 	s.redirectToolState()
@@ -88,7 +89,6 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	if err := s.prepareHosts(); err != nil {
 		return exit, err
 	}
-	defer s.warnOfTracked()()
 	defer s.watchSettings()()
 	defer s.summarise()
 
@@ -129,8 +129,8 @@ func hideFromCommand() error {
 // start starts any of the session's sandboxes: the command's, a task's or a tool's. Whatever must
 // hold in all of them goes here.
 func (s *session) start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Session, error) {
-	command.Handlers, command.Record = s.handlers, s.recording.Dir()
-	return s.sandboxes.add(func() (*sandbox.Session, error) { return s.router.Start(plan, command) })
+	command.Handlers, command.Record = append(command.Handlers, s.handlers...), s.recording.Dir()
+	return s.sandboxes.add(func() (*sandbox.Session, error) { return s.git.Start(plan, command, s.router.Start) })
 }
 
 // startSandbox takes a nil tty if there is no terminal.

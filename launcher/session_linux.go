@@ -12,6 +12,7 @@ import (
 	"ackit/launcher/changes"
 	"ackit/launcher/config"
 	"ackit/launcher/eventlog"
+	"ackit/launcher/gitview"
 	"ackit/launcher/hooks"
 	"ackit/launcher/login"
 	"ackit/launcher/network"
@@ -37,6 +38,7 @@ type session struct {
 	lifecycle *lifecycle.Manager
 	tasks     *task.Runner
 	recording *changes.Recording // nil if changes are not recorded
+	git       *gitview.View      // nil in landlock mode
 	// handlers answer the call-outs of the session's sandboxes, in this order.
 	handlers  []callout.Handler
 	sandboxes sandboxes

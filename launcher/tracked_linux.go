@@ -9,7 +9,7 @@ import (
 	"ackit/launcher/tracked"
 )
 
-// warnOfTracked reads git's index. A person waits for an ordinary one, and a script only for a tiny
+// warnOfTracked is for landlock mode. It reads git's index. A person waits for an ordinary one, and a script only for a tiny
 // one. Otherwise they hear at exit, if the command ran for long enough.
 func (s *session) warnOfTracked() (stop func()) {
 	warn := func() {

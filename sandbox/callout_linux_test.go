@@ -130,3 +130,22 @@ func TestCalloutIsRepeatedForAnotherFile(t *testing.T) {
 		}
 	}, Full)
 }
+
+func TestCalloutShowsProgress(t *testing.T) {
+	inModes(t, func(t *testing.T, mode Mode) {
+		f := newFixture(t)
+		steps := make(chan string, 2)
+		steps <- "first"
+		steps <- "second"
+		close(steps)
+		f.on(callout.Watch{Ops: callout.Read, Through: []string{"src", "dir"}}, func(*callout.Call) callout.Answer {
+			if step, more := <-steps; more {
+				return callout.Answer{Verdict: callout.Again, Note: step}
+			}
+			return callout.Content([]byte(" served"))
+		})
+		if output := f.shell(mode, "cat src/file src/dir/file"); output != "public served" || f.stderr != "ackit: first\nackit: second\n" {
+			t.Errorf("got %q and %q", output, f.stderr)
+		}
+	}, Full)
+}

@@ -18,7 +18,6 @@ import (
 	"ackit/guard/starter"
 	"ackit/internal/hint"
 	"ackit/launcher/config"
-	"ackit/launcher/tracked"
 )
 
 func newInitCommand() *cobra.Command {
@@ -177,10 +176,6 @@ func describeLists(out printer, lists []*starter.List) {
 	}
 }
 
-func reviewPolicy(policy *guard.Policy) (warnings []string) {
-	warnings = append(starter.Review(policy), starter.FindLists(policy.Workspace, policy.Home, os.Environ()).Unenforced(policy)...)
-	if warning := tracked.Warning(policy); warning != "" {
-		warnings = append(warnings, warning)
-	}
-	return warnings
+func reviewPolicy(policy *guard.Policy) []string {
+	return append(starter.Review(policy), starter.FindLists(policy.Workspace, policy.Home, os.Environ()).Unenforced(policy)...)
 }

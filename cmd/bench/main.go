@@ -26,7 +26,7 @@ var sections = []struct {
 	name string
 	run  func(*lab)
 }{
-	{"launch", launch}, {"search", search}, {"status", status}, {"build", build},
+	{"launch", launch}, {"search", search}, {"status", status}, {"history", history}, {"build", build},
 	{"recording", recording}, {"hook", hook}, {"tool", tool}, {"scale", scale}, {"footprint", footprint}, {"network", network},
 }
 

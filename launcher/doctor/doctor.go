@@ -140,7 +140,7 @@ func (r *Report) examinePolicy(policy *guard.Policy) {
 	for _, file := range policy.Files {
 		r.add("policy", OK, "%s is valid", policy.Display(file))
 	}
-	for _, warning := range policyWarnings(policy) {
+	for _, warning := range policyWarnings(policy, r.Mode) {
 		r.add("policy", Degraded, "%s", warning)
 	}
 	r.examineEntries(policy)

@@ -62,7 +62,7 @@ func NewPlan(ctx context.Context, options config.Options, mode sandbox.Mode) (po
 		report.enforcement = enforcementOf(policy, mode, true)
 	}
 	report.Workspace, report.Git, report.Rules = policy.Workspace, policy.Git, policy.Rules
-	report.Files, report.EnvDeny, report.Warnings = policy.Files, policy.EnvDeny, policyWarnings(policy)
+	report.Files, report.EnvDeny, report.Warnings = policy.Files, policy.EnvDeny, policyWarnings(policy, report.Mode)
 	report.EnvAllow, report.Withheld = policy.EnvAllow, append([]guard.Variable{}, policy.Withheld...)
 	report.Credentials = append([]guard.Credential{}, policy.Credentials...)
 	for _, agent := range policy.Agents {
@@ -88,7 +88,10 @@ func NewPlan(ctx context.Context, options config.Options, mode sandbox.Mode) (po
 	return policy, report, nil
 }
 
-func policyWarnings(policy *guard.Policy) []string {
+func policyWarnings(policy *guard.Policy, mode sandbox.Mode) []string {
+	if mode != sandbox.Landlock {
+		return policy.Warnings
+	}
 	if warning := tracked.Warning(policy); warning != "" {
 		return append(slices.Clip(policy.Warnings), warning)
 	}

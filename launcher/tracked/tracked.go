@@ -35,8 +35,8 @@ func Warning(policy *guard.Policy) string {
 	if more {
 		list += " and more"
 	}
-	return fmt.Sprintf("guarded, but tracked by git: %s. Committed content stays readable through `git show`, "+
-		"and git can't stage or check out changes there. Untrack it (`git rm -r --cached PATH`; history keeps old copies), or set \"git\": \"hidden\"", list)
+	return fmt.Sprintf("landlock mode can't hide git's history, which holds guarded files: %s. `git show` and `git log -p` reveal them, "+
+		"and git can't stage or check out changes there. Use another mode, or set \"git\": \"hidden\"", list)
 }
 
 // Sizes of an index that is read in about a millisecond, and in about twenty.

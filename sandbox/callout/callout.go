@@ -94,6 +94,7 @@ const (
 	Serve                   // an open returns File
 	Done                    // any other call reports success, and the supervisor does nothing
 	Redirect                // a Connect goes to Via
+	Again                   // the note is delivered, and the call is sent again: for showing progress
 )
 
 // An Answer is a handler's reply. Its zero value lets the call continue.

@@ -2,6 +2,7 @@ package callout
 
 import (
 	"path/filepath"
+	"strings"
 
 	"ackit/guard"
 )
@@ -14,6 +15,8 @@ type Watch struct {
 	Path string
 	// Except is a directory beneath Path that is left out.
 	Except string
+	// Through lists names that must each be a component of the path.
+	Through []string
 	// Name is a filepath.Match pattern for the last component.
 	Name string
 	// Allowed and Refused select by the policy's verdict, and Effect by the rule behind it.
@@ -48,7 +51,23 @@ func (w *Watch) covers(path string) bool {
 	case w.Except != "" && guard.Within(path, w.Except):
 		return false
 	}
+	for _, name := range w.Through {
+		if !hasComponent(path, name) {
+			return false
+		}
+	}
 	return w.MatchesName(path)
+}
+
+func hasComponent(path, name string) bool {
+	if strings.Contains(path, name) { // the quick test that most paths fail
+		for component := range strings.SplitSeq(path, "/") {
+			if component == name {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // MatchesName tests only the last component of a path.

@@ -139,7 +139,7 @@ func (c *call) consultOnMissing(n name, flags int) error {
 // serveAsking serves a call, and asks the launcher as often as that takes.
 func (c *call) serveAsking() error {
 	const mostQuestions = 64
-	for range mostQuestions {
+	for len(c.cleared) < mostQuestions {
 		err := c.serve()
 		c.unlockEntries()
 		if !errors.Is(err, errAsk) {
@@ -150,6 +150,9 @@ func (c *call) serveAsking() error {
 			return err
 		}
 		c.passOn(answer)
+		if answer.Verdict == callout.Again {
+			continue
+		}
 		if answer.Verdict != callout.Continue {
 			return c.obey(answer)
 		}

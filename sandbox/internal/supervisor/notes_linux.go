@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -49,13 +50,11 @@ func (c *call) report(denial Denial) {
 	}
 	decision := denial.Decision
 	denial.PID, denial.Program, denial.ByAgent = info.Process, info.Name, c.agent() != nil
-	// Git needs no word about a directory.
-	needless := denial.Directory && denial.Program == "git" || c.Policy.IsProbe(decision)
 	key := told{info.Process, proc.StartTime(info.Process), decision.Op, decision.Rule}
 	if decision.Op == guard.Reach {
 		key.rule.Path = decision.Path // each host has a fix of its own
 	}
-	if !needless && c.notes.first(key) {
+	if !c.Policy.IsProbe(decision) && c.notes.first(key) {
 		denial.Note = c.note(decision)
 		// An agent's own standard error leads to the user, not to the model.
 		denial.Delivered = denial.Delivered || !denial.ByAgent && c.deliver(denial.Note+"\n")
@@ -96,6 +95,9 @@ func (c *call) deliver(note string) bool {
 	switch {
 	case f.is(unix.S_IFIFO) || f.is(unix.S_IFCHR) && c.terminals.owns(f):
 		stream, err = c.reopen(f.fd, unix.O_WRONLY|unix.O_NONBLOCK)
+		if errors.Is(err, unix.EACCES) && f.is(unix.S_IFIFO) { // another user made the pipe
+			return c.deliverToBorrowedPipe(f, note)
+		}
 		if err == nil && c.terminals.wasGiven(f) && !c.showsPlainLines(stream) {
 			return false
 		}
@@ -112,6 +114,22 @@ func (c *call) deliver(note string) bool {
 	}
 	if err == nil {
 		_, err = unix.Write(stream, []byte(note))
+	}
+	return err == nil
+}
+
+// deliverToBorrowedPipe can't make the pipe non-blocking, since the caller shares that setting. Unlike
+// a write, a splice from a pipe of our own takes it as a flag.
+func (c *call) deliverToBorrowedPipe(f *file, note string) bool {
+	var own [2]int
+	stream, err := c.borrowAs(f)
+	if err != nil || unix.Pipe2(own[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
+		return false
+	}
+	c.held = append(c.held, own[:]...)
+	size, err := unix.Write(own[1], []byte(note))
+	if err == nil {
+		_, err = unix.Splice(own[0], nil, stream, nil, size, unix.SPLICE_F_NONBLOCK)
 	}
 	return err == nil
 }

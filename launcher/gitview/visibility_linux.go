@@ -1,0 +1,268 @@
+package gitview
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"ackit/guard"
+	"ackit/guard/git"
+	"ackit/launcher/gitview/internal/odb"
+)
+
+// visibility is the history as the policy sees it. It is an allow-list: a blob is visible if it was
+// seen at an unguarded path no later than at any guarded one, or if a session supplied it and it is
+// at no path. Every other blob is hidden, one that `git add .env; git reset` left behind included.
+type visibility struct {
+	err    error // of the last refresh
+	guards bool  // the policy guards something in the checkout
+
+	// Markers come and go, so decisions expire.
+	policy    *guard.Policy
+	decidedAt time.Time
+	cost      time.Duration
+
+	// messages has one for each of the history's paths, which is empty unless the path is guarded.
+	messages []string
+	revision int
+	// hidden has the message for each hidden blob that the last scan found.
+	hidden map[odb.ID]string
+	// supplied are the hidden blobs whose bytes this session has shown that it knows.
+	supplied map[odb.ID]bool
+}
+
+func (s *visibility) clear() { s.messages, s.hidden = nil, nil }
+
+const (
+	danglingMessage = "This content is in no commit, and may be guarded."
+)
+
+// findGuards forgets its decisions once that costs no more than a twentieth of the time.
+func (r *repository) findGuards() {
+	s, policy := &r.sight, r.view.policy()
+	if policy == s.policy && time.Since(s.decidedAt) < 20*s.cost {
+		return
+	}
+	start := time.Now()
+	s.guards, s.policy, s.messages = r.mayHaveGuards(policy), policy, nil
+	s.cost, s.decidedAt = time.Since(start), time.Now()
+	r.indexes.forgetDecisions()
+}
+
+// mayHaveGuards spares most repositories the scan. Markers and nested policies are sought in every
+// tracked directory, and in the first few hundred others.
+func (r *repository) mayHaveGuards(policy *guard.Policy) bool {
+	const mostListed = 300
+	for rule := range policy.Beneath(r.top) {
+		if rule.Effect.Hides() && (rule.Origin != guard.Marker || rule.Glob == "") {
+			return true
+		}
+	}
+	decide := policy.Decider()
+	guards := func(dir string) bool {
+		nested := filepath.Join(dir, guard.PolicyFileName)
+		return !decide(guard.Request{Op: guard.Read, Path: dir, Kind: guard.Directory}).Allowed ||
+			dir != r.top && stampOf(nested) != stamp{}
+	}
+	if r.otherTop != "" {
+		return true
+	}
+	queue := []string{r.top}
+	for i := 0; i < min(len(queue), mostListed); i++ {
+		if guards(queue[i]) {
+			return true
+		}
+		entries, _ := os.ReadDir(queue[i])
+		for _, entry := range entries {
+			if entry.IsDir() && entry.Name() != ".git" {
+				queue = append(queue, filepath.Join(queue[i], entry.Name()))
+			}
+		}
+		// A dependency tree may be guarded whole, but holds no markers of the user's.
+		if i > 0 && guard.IsDependencyDir(filepath.Base(queue[i])) {
+			queue = queue[:len(queue)-countDirs(entries)]
+		}
+	}
+	if len(queue) <= mostListed {
+		return false
+	}
+	seen := map[string]bool{}
+	for _, gitDir := range git.WorktreeDirs(r.dir) {
+		index, err := r.indexes.read(filepath.Join(gitDir, "index"), r.format)
+		if err != nil {
+			return true
+		}
+		for _, entry := range index.Entries {
+			for dir := entry.Path; strings.Contains(dir, "/"); {
+				if dir = dir[:strings.LastIndexByte(dir, '/')]; seen[dir] {
+					break
+				}
+				seen[dir] = true
+				if path := filepath.Join(r.top, dir); stampOf(path+"/"+guard.MarkerName) != (stamp{}) || stampOf(path+"/"+guard.PolicyFileName) != (stamp{}) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func countDirs(entries []os.DirEntry) (count int) {
+	for _, entry := range entries {
+		if entry.IsDir() && entry.Name() != ".git" {
+			count++
+		}
+	}
+	return count
+}
+
+// classify finds the hidden blobs.
+func (r *repository) classify() error {
+	s, h := &r.sight, r.history
+	if s.hidden != nil && s.revision == h.revision && len(s.messages) == len(h.Paths) {
+		return nil
+	}
+	r.decidePaths()
+	hidden, contested := r.hiddenByPath()
+	if r.showReadable(contested) {
+		if err := r.updateHistory(); err != nil {
+			return err
+		}
+		r.decidePaths()
+		hidden, _ = r.hiddenByPath()
+	}
+	r.hidesHistory.Store(len(hidden) > 0)
+	for id := range hidden {
+		if _, known := s.hidden[id]; !known && h.revision > 0 {
+			h.isUnsaved = true // or a later commit could be the first to name it
+		}
+	}
+	r.addDangling(hidden)
+	delete(hidden, odb.Hash(r.format, odb.Blob, nil))
+	maps.DeleteFunc(hidden, func(id odb.ID, _ string) bool { return s.supplied[id] })
+	r.alternate.isStale = r.alternate.isStale || !maps.Equal(hidden, s.hidden)
+	s.hidden, s.revision = hidden, h.revision
+	if h.isUnsaved {
+		return r.saveHistory()
+	}
+	return nil
+}
+
+func (r *repository) decidePaths() {
+	s, start := &r.sight, time.Now()
+	isFirst := len(s.messages) == 0
+	judge, byRule := r.newJudge(), map[guard.Rule]string{}
+	for _, path := range r.history.Paths[len(s.messages):] {
+		decision, refused := judge.refusal(guard.Read, path)
+		message := byRule[decision.Rule]
+		if refused && message == "" {
+			message = standInMessage(s.policy.Guidance(decision.Rule))
+			byRule[decision.Rule] = message
+		}
+		s.messages = append(s.messages, message)
+	}
+	if isFirst {
+		s.cost, s.decidedAt = s.cost+time.Since(start), time.Now()
+	}
+}
+
+// hiddenByPath also returns those of the hidden blobs that were later seen at an unguarded path.
+func (r *repository) hiddenByPath() (hidden map[odb.ID]string, contested map[odb.ID]bool) {
+	h := r.history
+	hidden, contested = map[odb.ID]string{}, map[odb.ID]bool{}
+	for i, count := 0, h.Sightings.len(); i < count; {
+		blob, _ := h.sighting(i)
+		var open, guarded uint32 = never, never
+		message, isContested, isBlob := danglingMessage, false, false
+		for ; i < count; i++ {
+			id, s := h.sighting(i)
+			if string(id) != string(blob) {
+				break
+			}
+			if s.mode == git.ModeSubmodule { // it says nothing of a blob with the same id
+				continue
+			}
+			if isBlob = true; r.sight.messages[s.path] == "" {
+				open, isContested = min(open, s.epoch), true
+			} else {
+				guarded, message = min(guarded, s.epoch), r.sight.messages[s.path]
+			}
+		}
+		if isBlob && (open == never || guarded < open) {
+			hidden[odb.ID(blob)] = message
+			if isContested {
+				contested[odb.ID(blob)] = true
+			}
+		}
+	}
+	return hidden, contested
+}
+
+// showReadable shows the blobs that the user has since put in unguarded files, and reports whether there were any.
+func (r *repository) showReadable(contested map[odb.ID]bool) bool {
+	if len(contested) == 0 {
+		return false
+	}
+	judge := r.newJudge()
+	var facts []fact
+	for _, c := range r.worktrees() {
+		index, err := c.index()
+		if err != nil {
+			continue
+		}
+		for _, entry := range index.Entries {
+			file := fileOf(entry)
+			if !contested[file.ID] || judge.isGuarded(file.Path) || !judge.decide(guard.Request{Op: guard.Read, Path: c.path(file.Path)}).Allowed {
+				continue
+			}
+			if content, err := c.readFile(file.Path); err == nil && (odb.Hash(r.format, odb.Blob, content) == file.ID || odb.Hash(r.format, odb.Blob, toLF(content)) == file.ID) {
+				facts = append(facts, fact{shown, file})
+			}
+		}
+	}
+	return len(facts) > 0 && r.ledger.add(facts...) == nil
+}
+
+func (r *repository) addDangling(hidden map[odb.ID]string) {
+	add := func(blobs []odb.ID) {
+		for _, id := range blobs {
+			if r.isDangling(id) {
+				hidden[id] = danglingMessage
+			}
+		}
+	}
+	for _, blobs := range r.history.Packs {
+		add(blobs)
+	}
+	for _, dir := range r.history.Loose {
+		add(dir.Blobs)
+	}
+}
+
+func (r *repository) isDangling(blob odb.ID) bool {
+	return !r.history.Sightings.has(blob) && !r.ledger.has(about(brought, blob))
+}
+
+// hides reports whether the view is in force.
+func (r *repository) hides() bool { return r.sight.guards && r.isGated() && r.history != nil }
+
+// hiddenMessage returns "" for a visible blob. One that no scan has met is hidden.
+func (r *repository) hiddenMessage(blob odb.ID) string {
+	if !r.hides() || r.sight.supplied[blob] {
+		return ""
+	}
+	message := r.sight.hidden[blob]
+	if (message == "" || !r.history.Sightings.has(blob)) && blob != odb.Hash(r.format, odb.Blob, nil) {
+		if message = ""; r.isDangling(blob) {
+			message = danglingMessage
+		}
+	}
+	return message
+}
+
+// isHidden is false of a blob that the store lacks, unless a guarded path has it.
+func (r *repository) isHidden(blob odb.ID) bool {
+	return r.hiddenMessage(blob) != "" && (r.history.Sightings.has(blob) || r.store.Has(blob))
+}
