@@ -5,13 +5,19 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"time"
 )
 
-// packages are what the recording section installs: some 10,000 files.
-var packages = []string{"typescript@5.9.3", "eslint@9.39.1", "lodash@4.17.21", "date-fns@4.1.0", "rxjs@7.8.2"}
+// makePackages packs each top directory of Go's source tree for npm, so that no registry is needed.
+const makePackages = `rm -rf node_modules package*.json ../installed ./*.tgz; echo {} >package.json
+	for dir in "$(go env GOROOT)"/src/*/; do
+		name=go-$(basename "$dir")
+		mkdir package; cp -rL "$dir" package/src; chmod -R u+w package
+		echo "{\"name\": \"$name\", \"version\": \"1.0.0\"}" >package/package.json
+		tar czf "$name.tgz" package; rm -r package
+	done
+	npm install --offline --no-audit --no-fund ./*.tgz; cp -a node_modules ../installed`
 
 // recording times whole sessions, since the record is finished at their end.
 func recording(l *lab) {
@@ -32,16 +38,9 @@ func recording(l *lab) {
 
 	dir := l.dir + "/npm"
 	must(os.MkdirAll(dir, 0o755))
-	must(os.WriteFile(dir+"/package.json", []byte("{}"), 0o644))
-	flags := []string{"--no-audit", "--no-fund", "--ignore-scripts", "--no-update-notifier", "--cache", l.dir + "/home/.npm"}
-	// The user's own settings may name a registry, and npm's cache goes by it.
-	flags = append(flags, "--registry", output(exec.Command("npm", "config", "get", "registry")))
-	install := l.command(dir, slices.Concat([]string{"npm", "install"}, flags, packages)...)
-	install.Env = nil
-	output(install)
-	output(l.command(dir, "sh", "-ec", "rm -rf ../npm-installed; cp -a node_modules ../npm-installed"))
-	const refill = "rm -rf node_modules; cp -a ../npm-installed node_modules; sync"
-	ci := slices.Concat([]string{"npm", "ci", "--offline"}, flags)
+	output(l.command(dir, "sh", "-ec", makePackages))
+	const refill = "rm -rf node_modules; cp -a ../installed node_modules; sync"
+	ci := []string{"npm", "ci", "--offline", "--no-audit", "--no-fund"}
 	files := output(l.command(dir, "sh", "-c", "find node_modules | wc -l"))
 	both(fmt.Sprintf("`npm ci`, %s files", files), 5, dir, "rm -rf node_modules; sync", ci...)
 	both("`npm ci` over the same files", 5, dir, refill, ci...)
