@@ -22,8 +22,13 @@ var LoginPresets = []string{GitHubLogin, NpmLogin, SSHLogin}
 // PlaceholderMark is part of every placeholder that stands for a secret.
 const PlaceholderMark = "ackitplaceholder"
 
-// SSHAgentName is the name, in the session's directory, of the socket that SSHLogin serves.
-const SSHAgentName = "ssh-agent"
+// Names in the session's directory, which its tasks may use too.
+const (
+	// SSHAgentName is the socket that SSHLogin serves.
+	SSHAgentName = "ssh-agent"
+	// RootsName holds the certificates that clients must trust for a login to work.
+	RootsName = "roots"
+)
 
 // A Credential is an entry of "credentials": a login that the session can use but not read. For a
 // preset, any field but Name may be empty. The policy never holds the secret.
@@ -152,7 +157,11 @@ func (l *loader) mergeLogins(names []string, session string) {
 		}
 		l.addLogin(Credential{Name: name})
 	}
-	if l.HasCredential(SSHLogin) && session != "" {
+	if session == "" {
+		return
+	}
+	l.Rules = l.appendExpanded(l.Rules, builtIn(Except, "the logins' certificates"), filepath.Join(session, RootsName))
+	if l.HasCredential(SSHLogin) {
 		l.Rules = l.appendExpanded(l.Rules, builtIn(Socket, "the ssh login's agent"), filepath.Join(session, SSHAgentName))
 	}
 }

@@ -2,9 +2,11 @@ package launcher
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"ackit/guard"
 	"ackit/guard/fsutil"
 	"ackit/integrations"
 	"ackit/internal/hint"
@@ -35,7 +37,7 @@ func (s *session) lendLogins() error {
 		registries, _ := config.NpmRegistries(policy) // without one, the variable stays withheld
 		return registries
 	})
-	if err := s.vault.Trust(s.directory.Path); err != nil {
+	if err := s.vault.Trust(filepath.Join(s.directory.Path, guard.RootsName)); err != nil {
 		return err
 	}
 

@@ -9,11 +9,14 @@
 //
 // Each host serves HTTP on 80 and 8080, HTTPS on 443, a greeting on 22, and an echo on 7, over UDP
 // too. A page says "hello from ADDRESS", /bytes/N gives that many, and /visit/PORT says whether the
-// host can reach that port of this machine. [Log] has a line for each look-up, connection, datagram and request. See serveLogin for the pages that need a login.
+// host can reach that port of this machine. [Log] has a line for each look-up, connection, datagram and request.
+// See serveLogin for the pages that need a login.
 package mocknet
 
 // Files on the machine.
 const (
 	Log = "/run/mocknet/log"
 	CA  = "/run/mocknet/ca.pem"
+	// Provider, if a test makes it, is a socket whose HTTP server answers for all other pages.
+	Provider = "/run/mocknet/provider"
 )

@@ -137,7 +137,7 @@ func servePage(w http.ResponseWriter, request *http.Request) {
 		}
 		return
 	}
-	if serveLogin(w, request) {
+	if serveLogin(w, request) || serveProvider(w, request) {
 		return
 	}
 	size, _ := strconv.Atoi(strings.TrimPrefix(request.URL.Path, "/bytes/"))

@@ -1,9 +1,14 @@
 package mocknet
 
 import (
+	"context"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
 	"strings"
 )
 
@@ -23,6 +28,9 @@ func serveLogin(w http.ResponseWriter, request *http.Request) (served bool) {
 		page = `{"login":"octo","username":"octo"}`
 	case path == "/copilot_internal/user":
 		page = `{"login":"octo","chat_enabled":true,"copilot_plan":"individual","endpoints":{"api":"https://api.individual.githubcopilot.com"}}`
+	case path == "/models":
+		page = `{"data":[{"id":"m","name":"m","vendor":"mock","version":"1","model_picker_enabled":true,"supported_endpoints":["/chat/completions"],"capabilities":` +
+			`{"type":"chat","family":"m","limits":{"max_context_window_tokens":128000,"max_prompt_tokens":100000,"max_output_tokens":4096},"supports":{"tool_calls":true,"streaming":true}}}]}`
 	case strings.HasSuffix(path, ".git/info/refs"):
 		page = strings.Repeat("1", 40) + "\trefs/heads/main"
 	case path == "/redirect":
@@ -37,5 +45,15 @@ func serveLogin(w http.ResponseWriter, request *http.Request) (served bool) {
 		w.WriteHeader(http.StatusUnauthorized)
 	}
 	fmt.Fprintln(w, page)
+	return true
+}
+
+func serveProvider(w http.ResponseWriter, request *http.Request) (served bool) {
+	if _, err := os.Stat(Provider); err != nil {
+		return false
+	}
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "provider"})
+	proxy.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", Provider) }}
+	proxy.ServeHTTP(w, request)
 	return true
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,29 @@ var npmVariables = []string{"NPM_TOKEN", "NODE_AUTH_TOKEN"}
 type npmrc map[string]string
 
 func (v *Vault) readNpmrc() (npmrc, error) {
-	path := cmp.Or(v.getenv("npm_config_userconfig"), v.getenv("NPM_CONFIG_USERCONFIG"), filepath.Join(v.policy.Home, ".npmrc"))
+	return v.readNpmrcAt(cmp.Or(v.npmVariable("userconfig"), filepath.Join(v.policy.Home, ".npmrc")))
+}
+
+func (v *Vault) npmVariable(setting string) string {
+	return cmp.Or(v.getenv("npm_config_"+setting), v.getenv("NPM_CONFIG_"+strings.ToUpper(setting)))
+}
+
+// npmRoots returns npm's "cafile", with which it ignores Node's roots. Asking npm would double the
+// time of a launch, so this reads the files that npm does.
+func (v *Vault) npmRoots() string {
+	user, _ := v.readNpmrc() // npm itself reports a fault
+	node, _ := exec.LookPath("node")
+	node, _ = filepath.EvalSymlinks(node)
+	prefix := cmp.Or(v.npmVariable("prefix"), v.expandHome(user["prefix"]), filepath.Dir(filepath.Dir(node)))
+	file := cmp.Or(v.npmVariable("cafile"), user["cafile"])
+	for _, path := range []string{cmp.Or(v.npmVariable("globalconfig"), filepath.Join("/", prefix, "etc/npmrc")), "/etc/npmrc"} {
+		global, _ := v.readNpmrcAt(path)
+		file = cmp.Or(file, global["cafile"])
+	}
+	return v.expandHome(file)
+}
+
+func (v *Vault) readNpmrcAt(path string) (npmrc, error) {
 	content, err := fsutil.ReadFile(path, maxBundleBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("can't read %s: %w", v.policy.Display(path), err)

@@ -35,12 +35,15 @@ func (v *Vault) Trust(dir string) (err error) {
 	if v.authority, err = newAuthority(hosts); err != nil {
 		return err
 	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return fmt.Errorf("can't write the logins' certificates: %w", err)
+	}
 	ours := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: v.authority.certificate.Raw})
 	bundles := map[string]string{} // by the user's bundle that each extends
 	for _, client := range v.usersBundles() {
 		roots := cmp.Or(v.getenv(client.variable), client.roots)
 		if bundles[roots] == "" {
-			bundles[roots] = filepath.Join(dir, fmt.Sprintf("roots-%d.pem", len(bundles)))
+			bundles[roots] = filepath.Join(dir, fmt.Sprintf("%d.pem", len(bundles)))
 			if err := os.WriteFile(bundles[roots], append(certificatesIn(roots), ours...), 0o400); err != nil {
 				return fmt.Errorf("can't write the logins' certificates: %w", err)
 			}
@@ -70,9 +73,7 @@ func (v *Vault) usersBundles() []clientRoots {
 		{"NODE_EXTRA_CA_CERTS", ""},
 		{"DENO_CERT", ""},
 	}
-	// With a file of its own, npm ignores Node's.
-	npmrc, _ := v.readNpmrc()
-	if file := cmp.Or(v.getenv("npm_config_cafile"), v.getenv("NPM_CONFIG_CAFILE"), v.expandHome(npmrc["cafile"])); file != "" {
+	if file := v.npmRoots(); file != "" {
 		clients = append(clients, clientRoots{"npm_config_cafile", file})
 	}
 	return clients

@@ -149,12 +149,18 @@ func (w *World) Run(command ...string) *Run {
 	return run
 }
 
-func (w *World) start(command []string) *Run {
+// handOver gives the world's files to the user that agents run as.
+func (w *World) handOver() {
 	w.t.Helper()
 	uid, gid := user()
 	must(w.t, filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, err error) error {
 		return errors.Join(err, os.Lchown(path, uid, gid))
 	}))
+}
+
+func (w *World) start(command []string) *Run {
+	w.t.Helper()
+	w.handOver()
 	run := &Run{t: w.t, cmd: &exec.Cmd{Args: command, Dir: w.Workspace, Env: w.Env}, command: command}
 	run.cmd.Stdout, run.cmd.Stderr = &run.stdout, &run.stderr
 	listener, err := startIsolated(w.t, run.cmd, w.root+"/passwd")
