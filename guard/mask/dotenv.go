@@ -55,7 +55,7 @@ func isBase64Tail(line string) bool {
 
 // cutDotenvValue splits off the value that text starts with, and any comment after it.
 func cutDotenvValue(text string) (quote, value, rest string, valid bool) {
-	if text == "" || !strings.Contains("\"'`", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "\"'`") {
 		line, rest, _ := strings.Cut(text, "\n")
 		return "", withoutComment(line, "#"), rest, true
 	}

@@ -85,6 +85,7 @@ func TestFormats(t *testing.T) {
 		{"/h/gh/hosts.yml", "github.com:\n  user: jo\n  oauth_token: abc\n  git_protocol: ssh\n", "github.com:\n  user: jo\n  oauth_token: masked\n  git_protocol: ssh"},
 		{"/h/.docker/config.json", `{"auths":{"r.io":{"auth":"dTpw"}},"credsStore":"pass"}`, `{"auths":{"r.io":{"auth":"bWFza2VkOm1hc2tlZA=="}},"credsStore":"pass"}`},
 		{"/h/.m2/settings.xml", "<server><id>a</id><password>b</password><httpHeaders><name>T</name><value>c</value></httpHeaders></server>", "<server><id>a</id><password>masked</password><httpHeaders><name>T</name><value>masked</value></httpHeaders></server>"},
+		{"/h/.m2/settings.xml", "<?xml version='1.0' encoding='ISO-8859-1'?><name>Zo\xeb</name>", "<name>Zoë</name>"},
 		{"/h/gradle.properties", "org.gradle.jvmargs=-Xmx2g -Dhttp.proxyPassword=b\ngpr.key=c\nwho=Zoë", "org.gradle.jvmargs=-Xmx2g -Dhttp.proxyPassword=masked\ngpr.key=masked\nwho=Zo\\u00eb"},
 		{"/h/.bundle/config", "BUNDLE_GEMS__ACME__COM: u:p\nBUNDLE_BUILD__PG: --with-x\n", "BUNDLE_GEMS__ACME__COM: masked\nBUNDLE_BUILD__PG: --with-x"},
 	} {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 var errXML = errors.New("it is not valid XML")
@@ -29,7 +31,7 @@ type xmlElement struct {
 func rewriteXML(text []byte, visit visitor) ([]byte, error) {
 	w := &xmlWriter{visit: visit}
 	decoder := xml.NewDecoder(bytes.NewReader(text))
-	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	decoder.CharsetReader = toUTF8
 	for {
 		token, err := decoder.RawToken()
 		if errors.Is(err, io.EOF) && len(w.open) == 0 && w.out.Len() > 0 {
@@ -42,6 +44,14 @@ func rewriteXML(text []byte, visit visitor) ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// toUTF8 reads the encoding that a file declares. One with a byte-order mark is decoded already.
+func toUTF8(declared string, text io.Reader) (io.Reader, error) {
+	if slices.Contains([]string{"iso-8859-1", "latin1", "windows-1252", "cp1252"}, strings.ToLower(declared)) {
+		return charmap.Windows1252.NewDecoder().Reader(text), nil
+	}
+	return text, nil
 }
 
 // token drops comments, declarations and processing instructions.
