@@ -8,15 +8,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 )
 
-var (
-	commitsFlag = flag.Int("commits", 100_000, "the length of the history that the section of that name makes")
-	beforeFlag  = flag.String("before", "", "an earlier ackit, with no view of git's history, to compare with")
-)
+var commitsFlag = flag.Int("commits", 100_000, "the length of the history that the section of that name makes")
 
 // history measures the view of git's history: making it, and git's work through it.
 func history(l *lab) {
@@ -33,7 +29,7 @@ func history(l *lab) {
 	plain := l.mode("full", "--quiet", "--allow-read", "generated/library")
 	plain.name = "ackit full, nothing hidden"
 	if *beforeFlag != "" {
-		plain = sandbox{"the earlier ackit", append([]string{check(filepath.Abs(*beforeFlag))}, full.prefix[1:]...)}
+		plain = sandbox{"the earlier ackit", append([]string{*beforeFlag}, full.prefix[1:]...)}
 	}
 	compare("Launching `true`"+title, 50, l.whole(plain, dir, "true"), l.whole(full, dir, "true"))
 	compare("A session's first `git status`, with the launch,"+title, 21, l.whole(plain, dir, "git", "status"), l.whole(full, dir, "git", "status"))
@@ -80,7 +76,7 @@ func (l *lab) longHistory(commits int) string {
 		change(min(n%10, 1)*(1+random.IntN(directories-1)), random.IntN(filesInEach))
 	}
 	must(os.WriteFile(dir+"/.agent-context-kit.json", []byte(`{"readGuard": {"paths": ["generated/library"]}}`), 0o644))
-	cmd := l.command(dir, "sh", "-ec", `git init -q -b main; git config gc.auto 0; git fast-import --quiet; git repack -adfq
+	cmd := l.command(dir, "sh", "-ec", `git init -q -b main; git config gc.auto 0; git fast-import --quiet; git repack -adfq --window=4
 		git checkout -qf main; find src generated -type f -exec touch -t 202001010000 {} +; git update-index -q --refresh; sync`)
 	cmd.Stdin = &stream
 	output(cmd)
