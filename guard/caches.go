@@ -119,7 +119,7 @@ func (l *loader) mavenRepository() string {
 // at the top of the project's filesystem. Refused both, it would put one in the project.
 func (l *loader) pnpmCaches() []cache {
 	const probe = "_tmp_*"
-	home := cmp.Or(l.env.path("PNPM_HOME"), under(l.env.dir("XDG_DATA_HOME", ".local/share"), "pnpm"))
+	home := PnpmHome(l.env)
 	rc := under(l.env.dir("XDG_CONFIG_HOME", ".config"), "pnpm/rc")
 	caches := []cache{
 		{"pnpm", cmp.Or(l.npmSetting("cache_dir", rc), under(l.env.dir("XDG_CACHE_HOME", ".cache"), "pnpm")), nil},

@@ -95,10 +95,22 @@ func closingLine(rule Rule) string {
 	return "This is the user's policy. Do not retry or work around it."
 }
 
-// openingAdvice names the tools and the tasks that the rule behind a denial would not stop.
+// openingAdvice names the tools and the tasks that may do what was refused.
 func (p *Policy) openingAdvice(decision Decision) (lines []string) {
-	if decision.Op != Read && decision.Op != Write || decision.Rule.Origin == BuiltIn {
-		return nil
+	tools, tasks := p.Openings(decision)
+	if len(tools) > 0 {
+		lines = append(lines, "These tools may use it when you type them by name, not by path: `"+fsutil.Printable(strings.Join(tools, "`, `"))+"`.")
+	}
+	if len(tasks) > 0 {
+		lines = append(lines, "These fixed tasks may use what you can't: `ackit task "+strings.Join(tasks, "`, `ackit task ")+"`.")
+	}
+	return lines
+}
+
+// Openings returns the tools, as they are typed, and the tasks that the rule behind a denial would not stop.
+func (p *Policy) Openings(decision Decision) (tools, tasks []string) {
+	if decision.Allowed || decision.Op != Read && decision.Op != Write || decision.Rule.Origin == BuiltIn {
+		return nil, nil
 	}
 	request := Request{Op: decision.Op, Path: decision.Path}
 	if fsutil.IsDir(request.Path) {
@@ -108,7 +120,6 @@ func (p *Policy) openingAdvice(decision Decision) (lines []string) {
 		trial := p.Derive(func(p *Policy) { p.Rules, p.Mirrors = append([]Rule{decision.Rule}, opening.Grants...), nil })
 		return trial.decide(request, noMarkers).Allowed
 	}
-	var tools, tasks []string
 	for _, tool := range p.Tools {
 		if lifts(tool.Opening) {
 			tools = append(tools, tool.Commands()...)
@@ -119,13 +130,7 @@ func (p *Policy) openingAdvice(decision Decision) (lines []string) {
 			tasks = append(tasks, task.Name)
 		}
 	}
-	if len(tools) > 0 {
-		lines = append(lines, "These tools may use it when you type them by name, not by path: `"+fsutil.Printable(strings.Join(tools, "`, `"))+"`.")
-	}
-	if len(tasks) > 0 {
-		lines = append(lines, "These fixed tasks may use what you can't: `ackit task "+strings.Join(tasks, "`, `ackit task ")+"`.")
-	}
-	return lines
+	return tools, tasks
 }
 
 func (p *Policy) writableSummary() (places []string) {

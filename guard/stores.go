@@ -27,8 +27,8 @@ func Stores(environ []string) (stores []Store) {
 	cache, data := env.dir("XDG_CACHE_HOME", ".cache"), env.dir("XDG_DATA_HOME", ".local/share")
 	for _, store := range []Store{
 		{"PRE_COMMIT_HOME", under(cache, "pre-commit"), "pre-commit", "", []string{"db.db"}},
-		{"UV_TOOL_DIR", under(data, "uv/tools"), "uv-tools", "[^.]*", nil},
-		{"UV_PYTHON_INSTALL_DIR", under(data, "uv/python"), "uv-python", "[^.]*", nil},
+		{"UV_TOOL_DIR", under(data, "uv/tools"), "uv-tools", "[^.]*/*", nil}, // uv skips a directory that is a symlink
+		{"UV_PYTHON_INSTALL_DIR", under(data, "uv/python"), "uv-python", "[^.]*/*", nil},
 		{"COREPACK_HOME", under(cache, "node/corepack"), "corepack", "v1/*/*", []string{"lastKnownGood.json"}},
 		{"RUSTUP_HOME", under(env.home(), ".rustup"), "rustup", "toolchains/*", []string{"settings.toml"}},
 		{"PLAYWRIGHT_BROWSERS_PATH", under(cache, "ms-playwright"), "playwright", "*-[0-9]*", nil},
@@ -48,3 +48,9 @@ func Stores(environ []string) (stores []Store) {
 
 // RuntimeDir returns the user's own $XDG_RUNTIME_DIR, or "".
 func RuntimeDir(environ []string) string { return environment(environ).path("XDG_RUNTIME_DIR") }
+
+// PnpmHome returns the directory of pnpm's global programs, its own versions and its default store.
+func PnpmHome(environ []string) string {
+	env := environment(environ)
+	return cmp.Or(env.path("PNPM_HOME"), under(env.dir("XDG_DATA_HOME", ".local/share"), "pnpm"))
+}

@@ -49,9 +49,7 @@ func callTool(shim string, args []string) (exit sandbox.Exit, err error) {
 	stdio := [3]*os.File{os.Stdin, os.Stdout, os.Stderr}
 	call := control.ToolCall{Name: name, Args: args, Env: os.Environ(), Umask: unix.Umask(0), Terminal: terminal.IsAttached(stdio)}
 	unix.Umask(call.Umask)
-	if call.Dir, err = unix.Getwd(); err != nil {
-		call.Dir = "/" // it has been removed
-	}
+	call.Dir, _ = unix.Getwd() // empty if it has been removed
 	var offer control.ToolOffer
 	var pty []*os.File
 	if err = link.Send(call); err == nil {

@@ -153,13 +153,13 @@ func (s *Session) receive(reports *gob.Decoder) {
 			s.events <- *event
 		}
 	}
-	s.cleanUp(s.exit != nil)
 	if dropped > 0 {
 		s.events <- Event{Dropped: dropped}
 	}
 	if s.exit != nil {
-		s.events <- Event{Exited: s.exit}
+		s.events <- Event{Exited: s.exit} // it need not wait for the supervisor's own end
 	}
+	s.cleanUp(s.exit != nil)
 	close(s.events)
 	close(s.ended)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 	"ackit/internal/hint"
 	"ackit/launcher/config"
 	"ackit/launcher/network"
@@ -25,6 +26,9 @@ type checkResult struct {
 	Masked bool       `json:"masked,omitempty"`
 	Reason string     `json:"reason"`
 	Fix    *guard.Fix `json:"fix,omitempty"`
+	// Tools and Tasks may do what is denied or masked.
+	Tools []string `json:"tools,omitempty"`
+	Tasks []string `json:"tasks,omitempty"`
 }
 
 func newCheckCommand() *cobra.Command {
@@ -77,6 +81,7 @@ Exits 0 if all are allowed or masked, 1 if any is denied, and 2 on an error.`,
 				return err
 			}
 			result := checkResult{Decision: decision, Reason: policy.Reason(decision)}
+			result.Tools, result.Tasks = policy.Openings(decision)
 			if decision.Masked() {
 				result.tryMasking(policy)
 			}
@@ -147,6 +152,12 @@ func printVerdicts(out printer, policy *guard.Policy, results []checkResult) {
 			verdict = out.red("denied ")
 		}
 		out.line("%s %s %s: %s", verdict, result.Op, out.bold(policy.Display(result.Path)), result.Reason)
+		if len(result.Tools) > 0 {
+			out.line("        %s %s", out.dim("open to the tools:"), fsutil.Printable(strings.Join(result.Tools, ", ")))
+		}
+		if len(result.Tasks) > 0 {
+			out.line("        %s %s", out.dim("open to the tasks:"), strings.Join(result.Tasks, ", "))
+		}
 		if result.Allowed {
 			continue
 		}

@@ -104,7 +104,13 @@ func listTasks(cmd *cobra.Command, flags *config.Options, asJSON bool) error {
 		}
 		return printJSON(cmd.OutOrStdout(), listed)
 	}
-	if len(policy.Tasks) == 0 {
+	var tools []string
+	for _, tool := range policy.Tools {
+		tools = append(tools, tool.Commands()...)
+	}
+	if len(tools) > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "ackit: in a session, type these tools as usual; they need no task: %s\n", fsutil.Printable(strings.Join(tools, ", ")))
+	} else if len(policy.Tasks) == 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "ackit: the policy has no tasks; they go under \"commands\" in %s\n", guard.PolicyFileName)
 	}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)

@@ -43,6 +43,9 @@ func (s *shell) run(args []field, stdin string) {
 	if strings.Contains(string(args[0]), "/") {
 		s.use(guard.Read, args[0])
 	}
+	if s.isTool(args) {
+		return
+	}
 	switch name, args := baseName(args[0]), args[1:]; name {
 	case "echo", "printf", "test", "[", "true", "false", ":", "basename", "dirname", "realpath", "readlink", "stat", "du",
 		"export", "unset", "set", "alias", "which", "type", "tr", "ln", "ackit", "gh", "glab",
@@ -261,4 +264,17 @@ func (s *shell) interpreter(args []field, stdin string) {
 			}
 		}
 	}
+}
+
+// isTool is true of a command that may be given guarded paths. Its own sandbox judges them.
+func (s *shell) isTool(args []field) bool {
+	tool, found := s.Policy.Tool(args[0].text())
+	if !found || s.Policy.Session == "" {
+		return false
+	}
+	var words []string
+	for _, arg := range args[1:] {
+		words = append(words, arg.text())
+	}
+	return tool.Admits(words)
 }

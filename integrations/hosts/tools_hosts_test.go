@@ -20,6 +20,9 @@ func TestToolsWorkByNameFromEachShell(t *testing.T) {
 		w.WriteFile("Makefile", "size other:\n\t@echo size=$$(wc -c <"+guardedFile+")\nshow:\n\t@cat "+guardedFile+"\n")
 		w.WriteFile(guardedFile, text)
 		w.Commit()
+		for _, name := range []string{"~/.profile", "~/.bashrc"} { // as a version manager does
+			w.WriteFile(name, "export PATH=/usr/bin:$PATH\n")
+		}
 		w.Script("main", hosttest.Calls(agent.Shell("make size")), hosttest.Calls(agent.Shell("make show")), hosttest.Calls(agent.Shell("make other")))
 		run := w.Run(w.Confined(w.Prompt("main"))...).MustSucceed()
 		expect(t, "the tool", run.Result("main", 0), "size="+strconv.Itoa(len(text)))

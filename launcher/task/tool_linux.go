@@ -30,9 +30,11 @@ type tools struct {
 	installed bool
 	count     atomic.Int32
 
-	mutex     sync.Mutex
-	sources   *filter.Sources
-	sourcesOf *guard.Policy
+	// What is derived from the agent's policy is kept until that changes.
+	mutex    sync.Mutex
+	agent    *guard.Policy
+	sources  *filter.Sources
+	policies map[string]*guard.Policy
 }
 
 // ServeTool answers a shim, whose process is pid. It returns once the tool's sandbox has ended,
@@ -51,6 +53,8 @@ func (r *Runner) ServeTool(ctx context.Context, pid int, conn *net.UnixConn) {
 		run.refuse(statusNotFound, err)
 	case !run.needsSandbox(toolOf(r.snapshot(), pid)):
 		_ = run.link.Send(control.ToolOffer{Program: run.program, Env: run.call.Env})
+	case !filepath.IsAbs(run.call.Dir):
+		run.refuse(statusOwnFailure, errors.New("the working directory has been removed; change to one that exists"))
 	case running > maxTools:
 		run.refuse(statusOwnFailure, fmt.Errorf("%d tools are running already; wait for some to end", maxTools))
 	default:
@@ -127,16 +131,34 @@ func grantsOf(agent *guard.Policy, names []string) (grants []guard.Rule) {
 	return grants
 }
 
+// lock drops what was derived from another policy.
+func (t *tools) lock(agent *guard.Policy) (unlock func()) {
+	t.mutex.Lock()
+	if t.agent != agent {
+		t.agent, t.sources, t.policies = agent, nil, map[string]*guard.Policy{}
+	}
+	return t.mutex.Unlock
+}
+
+// policyFor returns the policy of the last of the tools, with the grants of all.
+func (t *tools) policyFor(agent *guard.Policy, names []string) *guard.Policy {
+	defer t.lock(agent)()
+	key := strings.Join(names, "/")
+	if t.policies[key] == nil {
+		t.policies[key] = agent.ForTool(names[len(names)-1], grantsOf(agent, names))
+	}
+	return t.policies[key]
+}
+
 // sourcesFor returns the files that any tool lifts, since one may call another.
 func (t *tools) sourcesFor(agent *guard.Policy) *filter.Sources {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.sourcesOf != agent {
+	defer t.lock(agent)()
+	if t.sources == nil {
 		var grants []guard.Rule
 		for _, tool := range agent.Tools {
 			grants = append(grants, tool.Grants...)
 		}
-		t.sources, t.sourcesOf = filter.NewSources(agent, agent.ForTool("", grants), grants), agent
+		t.sources = filter.NewSources(agent, agent.ForTool("", grants), grants)
 	}
 	return t.sources
 }

@@ -53,7 +53,7 @@ func (t *toolRun) execute(ctx context.Context) {
 	session, err := t.start(command, &running{
 		tools: t.names, isFiltered: t.isFiltered || t.isCovered,
 		policyFrom: func(agent *guard.Policy) (*guard.Policy, error) {
-			return agent.ForTool(t.tool.Name, grantsOf(agent, t.names)), nil
+			return t.tools.policyFor(agent, t.names), nil
 		},
 	})
 	streams.closeOwnCopies()

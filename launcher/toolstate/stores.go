@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
@@ -38,7 +39,7 @@ func Stores(policy *guard.Policy, environ []string) (variables []string) {
 			copyIfNewer(policy, root, filepath.Join(store.Real, name), filepath.Join(store.Name, name))
 		}
 	}
-	return variables
+	return slices.Concat(variables, bazelRoot(policy, root.Name()), pnpmHome(policy, environ, root.Name()))
 }
 
 // linkInstalled links what the real store has and the private one lacks, and unlinks what it has lost.
@@ -50,10 +51,14 @@ func linkInstalled(root *os.Root, store guard.Store) {
 	for _, name := range private {
 		if target, err := root.Readlink(name); err == nil && filepath.IsAbs(target) && !fsutil.Exists(target) {
 			_ = root.Remove(name)
+			_ = root.Remove(filepath.Dir(name)) // if that was all of it
 		}
 	}
 	installed, _ := fs.Glob(os.DirFS(store.Real), store.Linked)
 	for _, name := range installed {
+		if _, err := os.Readlink(filepath.Join(store.Real, filepath.Dir(name))); err == nil && filepath.Dir(name) != "." {
+			name = filepath.Dir(name) // an alias stays one
+		}
 		link := filepath.Join(store.Name, name)
 		if _, err := root.Lstat(link); err != nil && root.MkdirAll(filepath.Dir(link), 0o700) == nil {
 			_ = root.Symlink(filepath.Join(store.Real, name), link)

@@ -165,6 +165,7 @@ func TestLines(t *testing.T) {
 		"app/[id] x/main.go:1: in gen/lib.go:1: SECRET":  "app/[id] x/main.go:1: in gen/lib.go:1: [guarded]",
 		"app/[id] x/main.go:1: see gen/lib.go:1 as well": "app/[id] x/main.go:1: see gen/lib.go:1 as well",
 		"said: " + guardedLine + ".":                     "gen/lib.go:1: [guarded]",
+		"Error: SECRET\n ❯ f gen/lib.go:3:9":             "Error: [guarded]\n gen/lib.go:3:9: [guarded]",
 		"12:30:45 listening on 127.0.0.1:80":             "12:30:45 listening on 127.0.0.1:80",
 		"ok  \texample.com/p/gen\t0.1s":                  "ok  \texample.com/p/gen\t0.1s",
 		"\x1b]0;title\a\x1b[31mred\x1b[0m\a caf\xe9":     `red\a caf\xe9`,

@@ -10,7 +10,7 @@ var (
 	goPanic        = lazy(`^(panic|fatal error): `)
 	rustFunction   = lazy(`^\s+\d+: `)
 	rustPanic      = lazy(`^thread .* panicked at `)
-	atFrame        = lazy(`^\s+at `)
+	atFrame        = lazy(`^\s+(at|❯) `) // the second is vitest's
 	pythonFrame    = lazy(`^[ |]*File "`)
 	pytestFrame    = lazy(`^\S+\.py:\d+: ?\w*$`)
 	pytestRule     = lazy(`^(_ _ _|___)`)
