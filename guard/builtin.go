@@ -125,14 +125,18 @@ func (l *loader) addOwnFiles() {
 	}
 }
 
+var hostLookupSockets = []string{"run/nscd", "run/systemd/resolve", "run/avahi-daemon/socket"}
+
 func (l *loader) addSockets() {
 	l.builtIn(builtIn(Socket, "the SSH agent"), l.env.path("SSH_AUTH_SOCK"), ".")
 	gpg := builtIn(Socket, "the GPG agent")
 	l.builtIn(gpg, l.env.dir("GNUPGHOME", ".gnupg"), "S.{gpg-agent,gpg-agent.ssh,keyboxd}")
-	l.builtIn(gpg, cmp.Or(l.env.path("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid())), "gnupg")
+	runtime := cmp.Or(l.env.path("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
+	l.builtIn(gpg, runtime, "gnupg/**/S.{gpg-agent,gpg-agent.ssh,keyboxd}")
+	l.builtIn(gpg.withID(HostLookupRule), runtime, "gnupg") // with dirmngr, which fetches keys from any host
 	names := builtIn(Socket, "name services")
 	l.builtIn(names, "/", "run/nslcd", "run/systemd/userdb", "var/lib/sss/pipes/nss")
-	l.builtIn(names.withID(HostLookupRule), "/", "run/nscd", "run/systemd/resolve", "run/avahi-daemon/socket")
+	l.builtIn(names.withID(HostLookupRule), "/", hostLookupSockets...)
 }
 
 func (l *loader) addAgent(agent Agent) {

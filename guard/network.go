@@ -48,7 +48,7 @@ type Caller struct {
 	Exempt bool
 }
 
-// RelayRange holds the addresses that stand for host names in a session. They never lead to a local server.
+// RelayRange holds the addresses that stand for host names in a session.
 var RelayRange = netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 128, 0, 0}), 9)
 
 // Restricts reports whether any host is closed to a caller.

@@ -27,6 +27,8 @@ func (p *Policy) IsProbe(decision Decision) bool {
 	switch {
 	case decision.Rule.ID == HistoryRule:
 		return true
+	case decision.Op == Connect: // the C library goes on to the next source of names
+		return slices.ContainsFunc(hostLookupSockets, func(dir string) bool { return Within(decision.Path, "/"+dir) })
 	case decision.Op != Write:
 		return false
 	case strings.Contains(decision.Path, "/__pycache__"):

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -89,6 +90,9 @@ func runNetworkStory(t *testing.T, story string, archive *txtar.Archive, name st
 		storyVariable + "=" + story, binaryVariable + "=" + ackitBinary, "MODE=" + variant.mode,
 		fmt.Sprint("TRIES=", *raceTries), "PATH=" + publicPath(), "CI=" + os.Getenv("CI"),
 	}
+	if variant.machine.User == 0 { // it may use the toolchains in its home
+		cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"), "RUSTUP_HOME="+cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup"))
+	}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Errorf("%v\n%s", err, out)
@@ -106,7 +110,7 @@ func TestNetworkStory(t *testing.T) {
 		Files: []string{os.Getenv(storyVariable)}, Cmds: scriptCommands, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, scratchEnviron(env.WorkDir)...)
-			env.Vars = append(env.Vars, "MODE="+os.Getenv("MODE"), "TRIES="+os.Getenv("TRIES"), "LOG="+mocknet.Log)
+			env.Vars = append(env.Vars, "MODE="+os.Getenv("MODE"), "TRIES="+os.Getenv("TRIES"), "RUSTUP_HOME="+os.Getenv("RUSTUP_HOME"), "LOG="+mocknet.Log)
 			for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO"} {
 				env.Setenv(name, mocknet.CA)
 			}

@@ -93,6 +93,7 @@ var netProbes = map[string]func(args []string) error{
 		})
 	},
 	"habits":   socketHabits,
+	"linger":   lingerForServer,
 	"race":     raceConnect,
 	"parallel": holdConnections,
 }
@@ -123,9 +124,9 @@ func socketHabits([]string) error {
 		}))
 	}
 	show("listen unbound", withSocket(unix.SOCK_STREAM, 0, func(server int) error {
-		err := unix.Listen(server, 1)
+		err := unix.Listen(server, 8)
 		bound, _ := unix.Getsockname(server)
-		for _, host := range []string{"0.0.0.0", "192.0.2.1"} {
+		for _, host := range []string{"0.0.0.0", "192.0.2.1", "127.200.0.1"} {
 			err = errors.Join(err, withSocket(unix.SOCK_STREAM, 0, func(fd int) error {
 				return unix.Connect(fd, sockaddr(fmt.Sprint(host, ":", bound.(*unix.SockaddrInet4).Port)))
 			}))
@@ -201,6 +202,27 @@ func raceConnect(args []string) error {
 		unix.Close(sockets[1])
 	}
 	return nil
+}
+
+// lingerForServer leaves a connection waiting on a server of its own, closes that server, and makes
+// a file. It reports whether the server that takes the port next gets the connection.
+func lingerForServer(args []string) error {
+	address := sockaddr(args[0])
+	server, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	err := errors.Join(unix.SetsockoptInt(server, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(server, address), unix.Listen(server, 0))
+	var waiting int
+	for range 2 { // the first fills the backlog
+		waiting, _ = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0)
+		_ = unix.Connect(waiting, address)
+	}
+	if err := errors.Join(err, unix.Close(server), os.WriteFile(args[1], nil, 0o644)); err != nil {
+		return err
+	}
+	for n := 0; n < 1; {
+		n, _ = unix.Poll([]unix.PollFd{{Fd: int32(waiting), Events: unix.POLLOUT}}, -1)
+	}
+	_, err = unix.Getpeername(waiting)
+	return err
 }
 
 // holdConnections has that many open to an echo server at once, and uses each.

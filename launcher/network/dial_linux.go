@@ -70,7 +70,18 @@ func (r *Router) dialDirectly(ctx context.Context, to guard.Endpoint, caller gua
 	if refusal := refused.Load(); err != nil && refusal != nil {
 		return nil, refusal
 	}
-	return conn, err
+	if err != nil {
+		return nil, err
+	}
+	// While the handshake waited, another local server may have taken the port.
+	peer := addressOf(conn.RemoteAddr())
+	if listeners, _ := local.Listeners(peer); len(listeners) > 0 {
+		if err := r.judgeResolved(to, peer.Addr(), caller); err != nil {
+			conn.Close()
+			return nil, err
+		}
+	}
+	return conn, nil
 }
 
 // dialable keeps the names of this machine away from DNS, which would carry them out.

@@ -181,11 +181,10 @@ func (r *Router) route(c *client, address netip.AddrPort) error {
 	const dnsPort = 53
 	restricted := r.network().Restricts(c.caller.Exempt)
 	c.to = guard.EndpointAt(address)
-	isNamed := guard.RelayRange.Contains(address.Addr()) && address.Addr() != stubAddress
+	name := r.names.nameOf(address.Addr())
+	isNamed := name != ""
 	if isNamed {
-		if c.to.Name, c.to.Addr = r.names.nameOf(address.Addr()), (netip.Addr{}); c.to.Name == "" {
-			return unix.ENETUNREACH
-		}
+		c.to = guard.Endpoint{Name: name, Port: address.Port()}
 	}
 	switch {
 	case address.Port() == dnsPort && !isNamed && (restricted || address.Addr() == stubAddress) && !r.isListed(c):
@@ -194,8 +193,6 @@ func (r *Router) route(c *client, address netip.AddrPort) error {
 	case r.isRelay(address) || r.upstream.isAt(c.to) && (restricted || len(r.intercepted()) > 0):
 		c.service = proxy
 		return nil
-	case address.Addr() == stubAddress:
-		return unix.ECONNREFUSED
 	}
 	isLocal, err := r.judgeHost(c.to, c.caller)
 	if err != nil {

@@ -145,20 +145,37 @@ func (c *call) connectTCP(socket int, a address, to netip.AddrPort) error {
 		to = netip.AddrPortFrom(loopback, to.Port())
 		a = a.leadingTo(to)
 	}
-	needsLauncher, err := c.needsLauncher(to)
+	isLocal, err := local.IsAddress(to.Addr())
 	if err != nil {
 		return err
 	}
-	if !needsLauncher {
+	if !isLocal && !c.isRestricted() {
 		return c.connectSocket(socket, a, nil)
 	}
+	var listeners []local.Listener
+	if isLocal {
+		if listeners, err = local.Listeners(to); err != nil {
+			return err
+		}
+	}
+	directly := func() error {
+		return c.connectSocket(socket, a, func() { c.followHandshake(socket, to, listeners) })
+	}
+	switch {
+	case guard.RelayRange.Contains(to.Addr()): // it may stand for a name
+	case isLocal && len(listeners) == 0 && c.Callouts == nil:
+		return unix.ECONNREFUSED
+	case len(listeners) > 0 && !slices.ContainsFunc(listeners, func(l local.Listener) bool { return !c.sockets.servesPort(l.Inode) }):
+		return directly()
+	}
+
 	what := callout.Call{Op: callout.Connect, Connection: callout.Connection{To: to}, Agent: c.agentName()}
 	answer, err := c.askAboutConnection(what)
 	if err != nil {
 		return err
 	}
 	if answer.Verdict == callout.Continue {
-		return c.connectSocket(socket, a, nil)
+		return directly()
 	}
 	if err := confineToLoopback(socket); err != nil {
 		return err
@@ -167,22 +184,6 @@ func (c *call) connectTCP(socket int, a address, to netip.AddrPort) error {
 		what.Connection.From = sourceOf(socket)
 		_, _ = c.askAboutConnection(what) // the relay drops a connection that it is not told of
 	})
-}
-
-// needsLauncher is false for the session's own servers, and for other machines while the network is open.
-func (c *call) needsLauncher(to netip.AddrPort) (bool, error) {
-	if guard.RelayRange.Contains(to.Addr()) {
-		return true, nil
-	}
-	isLocal, err := local.IsAddress(to.Addr())
-	if err != nil || !isLocal {
-		return c.isRestricted(), err
-	}
-	listeners, err := local.Listeners(to)
-	if err == nil && len(listeners) == 0 && c.Callouts == nil {
-		return false, unix.ECONNREFUSED
-	}
-	return len(listeners) == 0 || slices.ContainsFunc(listeners, func(l local.Listener) bool { return !c.sockets.servesPort(l.Inode) }), err
 }
 
 // askAboutConnection returns an error unless the launcher lets the connection be made.

@@ -61,17 +61,18 @@ type Supervisor struct {
 	// lingering is shared while a file is open here and its caller may already be running.
 	lingering sync.RWMutex
 
-	helper    wire.Helper
-	workers   workers
-	mounts    mounts
-	watcher   guard.Watcher
-	fifos     fifoWaits
-	terminals terminals
-	sockets   sockets
-	peers     *peers
-	copies    socketCopies
-	notes     notes
-	lost      lostReplies
+	helper     wire.Helper
+	workers    workers
+	mounts     mounts
+	watcher    guard.Watcher
+	fifos      fifoWaits
+	terminals  terminals
+	sockets    sockets
+	peers      *peers
+	copies     socketCopies
+	handshakes handshakes
+	notes      notes
+	lost       lostReplies
 }
 
 // New prepares a supervisor, in the process that will be one.
