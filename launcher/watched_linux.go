@@ -6,12 +6,11 @@ import (
 	"ackit/guard"
 	"ackit/integrations/hosts"
 	"ackit/launcher/control"
-	"ackit/launcher/tracked"
 	"ackit/launcher/watched"
 )
 
 // watchSettings keeps the agents from gaining new programs to run. The returned function comes
-// after the session's end, and reports what they, or git, gained all the same.
+// after the session's end, and reports what they gained all the same.
 func (s *session) watchSettings() (finish func()) {
 	settings := &watched.Settings{
 		Policy: s.policy, BeforeChange: s.recording.Before, Dotenv: hosts.DotenvVariables(os.Environ(), s.hosts), TempDir: s.directory.Temp(),
@@ -38,12 +37,9 @@ func (s *session) watchSettings() (finish func()) {
 	if !isUsersEdit {
 		s.handlers = append(s.handlers, settings)
 	}
-	before, nested := watched.Take(s.policy()), tracked.WatchNested(s.policy())
+	before := watched.Take(s.policy())
 	return func() {
 		settings.Close()
-		if text := nested(); text != "" {
-			s.logAndWarn(text)
-		}
 		if isUsersEdit {
 			return
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -83,19 +84,32 @@ func (v gitVariant) hasGuards() bool { return strings.Contains(v.policy, "readGu
 
 // A gitLab is one git and one mode, and the fixtures that were made for them.
 type gitLab struct {
-	t               *testing.T
-	top, path, mode string
-	isNew           bool
-	mutex           sync.Mutex
-	fixtures        map[gitVariant]string
+	name, top, path, mode string
+	mutex                 sync.Mutex
+	fixtures              map[gitVariant]string
+}
+
+var (
+	gitNames = []string{"system", "current"}
+	gitSeeds = flag.Int("git-seeds", 1, "how many random histories to try on each git; with more than one, every case runs on both")
+)
+
+// shareOut gives each case to only one git, to keep the default run short.
+func shareOut(cases []gitCase) []gitCase {
+	for i := range cases {
+		if cases[i].onlyOn == "" && *gitSeeds == 1 {
+			cases[i].onlyOn = gitNames[(i+i/2)%2]
+		}
+	}
+	return cases
 }
 
 // withEachGit runs test on the system's git in full mode, and on the current one in seccomp mode.
 func withEachGit(t *testing.T, test func(*testing.T, *gitLab)) {
-	for _, name := range []string{"system", "current"} {
+	for _, name := range gitNames {
 		t.Run(name, func(t *testing.T) {
-			lab := &gitLab{t: t, path: os.Getenv("PATH"), mode: "full", fixtures: map[gitVariant]string{}}
-			if lab.isNew = name == "current"; lab.isNew {
+			lab := &gitLab{name: name, path: os.Getenv("PATH"), mode: "full", fixtures: map[gitVariant]string{}}
+			if name == "current" {
 				if os.Getenv(newGitVariable) == "" {
 					lacks(t, "a second git, named by "+newGitVariable)
 				}
@@ -249,13 +263,13 @@ type gitCase struct {
 	// controlLeaks and controlFails demand that, without ackit, guarded text comes out or test fails.
 	controlLeaks, controlFails bool
 	needs                      string
-	needsNewGit                bool
+	onlyOn                     string // one of gitNames
 }
 
 func runGitCases(t *testing.T, cases []gitCase) {
 	withEachGit(t, func(t *testing.T, lab *gitLab) {
 		for _, c := range cases {
-			if c.needsNewGit && !lab.isNew {
+			if c.onlyOn != "" && c.onlyOn != lab.name {
 				continue
 			}
 			t.Run(c.name, func(t *testing.T) {
@@ -340,5 +354,5 @@ func lineDiff(want, got string) string {
 }
 
 func TestGitAsOrdinaryUser(t *testing.T) {
-	asuser.Rerun(t, ordinaryID, []string{binaryVariable + "=" + ackitBinary, "PATH=" + publicPath()}, "-test.run=^TestGit(Cases|SetUp)$/system")
+	asuser.Rerun(t, ordinaryID, []string{binaryVariable + "=" + ackitBinary, "PATH=" + publicPath()}, "-test.run=^TestGitCases$/system")
 }

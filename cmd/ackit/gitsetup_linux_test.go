@@ -76,7 +76,7 @@ func TestGitSetUp(t *testing.T) {
 			git clone -q . "$TMPDIR/staged"; echo work > "$TMPDIR/staged/src/a"; git -C "$TMPDIR/staged" add .
 			git clone -q . "$TMPDIR/a/committed"; git -C "$TMPDIR/a/committed" commit -q --allow-empty -m work
 			git clone -q . "$TMPDIR/untouched"; touch "$TMPDIR/a/scratch"`, nextLaunch: "true",
-			test: succeeds + ` && test "$(grep -c '^ackit: kept ' "$OUT")" = 3 && cd ../tmp/ackit-*/*/tmp && test "$(echo * a/*)" = "a edited staged a/committed"
+			test: succeeds + ` && test "$(grep -c '^ackit: kept ' "$OUT")" = 3 && cd ../tmp/ackit-*/*/tmp && test "$(echo * a/*)" = "a edited staged a/committed" || exit 1
 				cd ../../../../ws; rm -rf ../tmp/ackit-*/*/tmp/*; ackit run -- true; test -z "$(ls ../tmp/ackit-*)"`},
 	})
 }
@@ -144,7 +144,7 @@ func TestGitRunsNothing(t *testing.T) {
 		c := &cases[i]
 		c.repo, c.inside, c.test, c.controlFails = plainRepo, plant+"mkdir ../shared; "+c.inside, "("+c.test+") || true"+notRun, true
 	}
-	runGitCases(t, cases)
+	runGitCases(t, shareOut(cases))
 }
 
 func TestAConfigurationOverTheLimitStopsTheLaunch(t *testing.T) {

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"ackit/guard"
+	"ackit/launcher/tracked"
 	"ackit/sandbox"
 )
 
@@ -12,6 +13,9 @@ func enforcementOf(policy *guard.Policy, mode sandbox.Mode, withFrozen bool) enf
 		return enforcement{Problem: err.Error()}
 	}
 	e := enforcement{Mode: plan.Mode, Fallback: plan.Fallback, LandlockABI: plan.Support.LandlockABI, Limits: plan.Limits}
+	if plan.Mode == sandbox.Landlock {
+		e.Limits = append(e.Limits, tracked.Limits(policy)...)
+	}
 	if withFrozen {
 		e.Frozen = plan.Frozen()
 	}

@@ -2,9 +2,11 @@ package gitguard
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +21,7 @@ const maxDrafts = 256
 type draft struct {
 	memory *os.File
 	pid    int
+	path   string
 	// settle gets the content once the caller has closed it.
 	settle func(content *os.File) error
 }
@@ -97,7 +100,7 @@ func (g *Guard) serveDraft(call *callout.Call, settle func(content *os.File) err
 	if err != nil {
 		return proceed, errors.Join(err, memory.Close(), served.Close(), waiter.Close())
 	}
-	g.drafts = append(g.drafts, &draft{memory, call.PID, settle})
+	g.drafts = append(g.drafts, &draft{memory, call.PID, call.Path, settle})
 	go g.awaitClose(waiter)
 	return callout.Answer{Verdict: callout.Serve, File: served}, nil
 }
@@ -111,10 +114,37 @@ func (g *Guard) awaitClose(waiter *os.File) {
 	g.settleClosed()
 }
 
+func (d *draft) isClosed() bool {
+	return unix.Flock(int(d.memory.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil
+}
+
+func (d *draft) isOpenInCaller() bool {
+	own, err := d.memory.Stat()
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", d.pid))
+	return err == nil && slices.ContainsFunc(links, func(link string) bool {
+		info, err := os.Stat(link)
+		return err == nil && os.SameFile(info, own)
+	})
+}
+
+// awaitDrafts waits for the drafts that a call may depend on, if their callers have closed them. The
+// copies of the descriptor that the launcher and the supervisor passed on can last a moment longer.
+func (g *Guard) awaitDrafts(call *callout.Call) {
+	const patience = 5 * time.Second
+	for _, d := range g.drafts {
+		if d.pid != call.PID && d.path != call.Path {
+			continue
+		}
+		for start := time.Now(); !d.isClosed() && !d.isOpenInCaller() && time.Since(start) < patience; {
+			time.Sleep(time.Millisecond)
+		}
+	}
+}
+
 // settleClosed judges the drafts that have been closed, in the order that they were opened.
 func (g *Guard) settleClosed() {
 	g.drafts = slices.DeleteFunc(g.drafts, func(d *draft) bool {
-		if unix.Flock(int(d.memory.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil {
+		if !d.isClosed() {
 			return false
 		}
 		defer d.memory.Close()

@@ -104,6 +104,7 @@ func anyCase(name string) string {
 func (g *Guard) Handle(call *callout.Call) callout.Answer {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
+	g.awaitDrafts(call)
 	g.settleClosed()
 	err := g.failed[call.PID]
 	delete(g.failed, call.PID)

@@ -19,6 +19,17 @@ const (
 	maxClues = 64
 )
 
+// Limits says what landlock mode loses in a repository.
+func Limits(policy *guard.Policy) []string {
+	if policy.Repository == nil || policy.Git == guard.GitHidden {
+		return nil
+	}
+	return []string{
+		"Git's history reveals every guarded file that was ever committed, and git can't update a protected file.",
+		"A nested repository or a rebase's list of commands can be made to run a program when you use git outside.",
+	}
+}
+
 // Warning says which guarded paths are in the index and what to do about it, or is empty.
 func Warning(policy *guard.Policy) string {
 	if policy.Repository == nil || policy.Git == guard.GitHidden {
@@ -37,22 +48,6 @@ func Warning(policy *guard.Policy) string {
 	}
 	return fmt.Sprintf("landlock mode can't hide git's history, which holds guarded files: %s. `git show` and `git log -p` reveal them, "+
 		"and git can't stage or check out changes there. Use another mode, or set \"git\": \"hidden\"", list)
-}
-
-// Sizes of an index that is read in about a millisecond, and in about twenty.
-const (
-	TinyIndex     = 64 << 10
-	OrdinaryIndex = 2 << 20
-)
-
-// IndexBytes tells how long Warning will take. An entry has about 100.
-func IndexBytes(policy *guard.Policy) int64 {
-	if policy.Repository != nil {
-		if info, err := os.Stat(filepath.Join(policy.Repository.GitDir, "index")); err == nil {
-			return info.Size()
-		}
-	}
-	return 0
 }
 
 // guardedPaths returns the first few tracked files that are guarded, each as its
