@@ -47,6 +47,23 @@ func (w schemaWalk) expectChoices(place, value string, want []string) {
 	}
 }
 
+// companions returns the members that the decoder needs in an object, beside the one that is tried.
+func (w schemaWalk) companions(s *jsonschema.Schema) map[string]string {
+	switch {
+	case s.Properties["from"] != nil:
+		return map[string]string{"from": `{"env": "x"}`, "env": `"x"`, "hosts": `["x"]`}
+	case s.MaxProperties != nil:
+		return nil
+	case slices.Contains(s.Required, "reads"):
+		return map[string]string{"reads": "[]"}
+	case s.Properties["executable"] != nil:
+		return map[string]string{"executable": `"x"`}
+	case s.Properties["command"] != nil:
+		return map[string]string{"command": `"x"`}
+	}
+	return nil
+}
+
 func (w schemaWalk) visit(s *jsonschema.Schema, place string, entered []string) {
 	const nonsense = `"0000000000000000000000000000"`
 	within := func(around string) string { return strings.Replace(place, "@", around, 1) }
@@ -63,13 +80,10 @@ func (w schemaWalk) visit(s *jsonschema.Schema, place string, entered []string) 
 		w.expectChoices(place, "{"+nonsense+": 1}", slices.Collect(maps.Keys(s.Properties)))
 		for key, property := range s.Properties {
 			members := []string{fmt.Sprintf("%q: @", key)}
-			for _, required := range []string{"executable", "command"} {
-				if s.Properties[required] != nil && key != required {
-					members = append(members, fmt.Sprintf(`%q: "x"`, required))
+			for name, value := range w.companions(s) {
+				if name != key {
+					members = append(members, fmt.Sprintf("%q: %s", name, value))
 				}
-			}
-			if slices.Contains(s.Required, "reads") && key != "reads" {
-				members = append(members, `"reads": []`)
 			}
 			w.visit(property, within("{"+strings.Join(members, ", ")+"}"), entered)
 		}
