@@ -102,7 +102,7 @@ func startCommand(l launch, out *reporter) (*os.Process, *supervisor.Supervisor,
 	}
 	if l.Record != "" && l.Mode.supervised() {
 		var err error
-		if config.Record, err = record.Open(l.Record, record.ScopeOf(l.Policy), record.SessionLimits); err != nil {
+		if config.Record, err = record.Open(l.Record, record.ScopeOf(l.Policy), record.SessionLimits); err != nil && !errors.Is(err, os.ErrNotExist) { // the user may have removed it
 			return nil, nil, fmt.Errorf("opening the record of changes: %w", err)
 		}
 	}

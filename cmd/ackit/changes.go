@@ -70,6 +70,9 @@ is refused.`,
 			})
 		}
 		list.session(report)
+		if record != nil && len(report.Changes) == 0 {
+			list.earlier(record)
+		}
 		return nil
 	}
 	return cmd
@@ -145,6 +148,13 @@ func (l changeList) session(record changes.Report) {
 		refs = append(refs, fmt.Sprintf("%s  was %.12s, now %.12s", fsutil.Printable(ref.Name), cmp.Or(ref.From, "absent"), cmp.Or(ref.To, "deleted")))
 	}
 	l.list("Git refs that moved meanwhile, which undo leaves alone:", refs)
+}
+
+// earlier is for when a brief launch, such as `claude --version`, has come after the session that was meant.
+func (l changeList) earlier(record *changes.Record) {
+	if sessions := record.Earlier(); sessions != "" {
+		l.line("\nFor an earlier session, add --session ID: %s", sessions)
+	}
 }
 
 func (l changeList) groups(entries []changes.Entry) []changes.Group {

@@ -12,6 +12,7 @@ import (
 	"ackit/guard/files"
 	"ackit/guard/fsutil"
 	"ackit/internal/hint"
+	"ackit/launcher/control"
 	"ackit/launcher/live"
 )
 
@@ -101,7 +102,7 @@ func reportOutcomes(cmd *cobra.Command, out printer, outcomes []live.Outcome, su
 
 // warnOfSessions tells a user outside that the files are not the whole story.
 func warnOfSessions(cmd *cobra.Command, policy *guard.Policy) {
-	if policy.Session == "" {
+	if policy.Session == "" && control.Session() == "" {
 		newPrinter(cmd.ErrOrStderr()).warnings(live.Differences(os.Environ(), policy))
 	}
 }

@@ -86,6 +86,9 @@ func (l changeList) undone(record *changes.Record, options changes.UndoOptions, 
 	if slices.ContainsFunc(result.LeftAlone, func(each changes.LeftAlone) bool { return each.Forceable }) {
 		l.line("\n`ackit undo --force` restores those too, and keeps what it replaces.")
 	}
+	if len(result.Undone)+len(result.LeftAlone) == 0 {
+		l.earlier(record)
+	}
 	if result.ID != "" {
 		l.line("\nTo take this back: ackit undo --session %s", result.ID)
 	}

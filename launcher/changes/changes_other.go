@@ -19,6 +19,7 @@ type Record struct {
 	Running, Incomplete bool
 }
 
+func (*Record) Earlier() string                                     { return "" }
 func (*Record) Report() Report                                      { return Report{} }
 func (*Record) Diffs([]Entry, func(string) string) iter.Seq[string] { return nil }
 func (*Record) Undo(UndoOptions) (UndoResult, error)                { return UndoResult{}, ErrNoRecord }

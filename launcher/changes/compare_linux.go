@@ -53,6 +53,7 @@ func (r *Record) compare(modes map[string]uint32) []Change {
 
 	content := r.newContent()
 	defer content.close()
+	saved := r.savedIDs()
 	came := map[string]string{}
 	differing := changes[:0]
 	for _, change := range changes {
@@ -66,7 +67,7 @@ func (r *Record) compare(modes map[string]uint32) []Change {
 		if change.movedTo != "" {
 			came[change.movedTo] = change.Path
 		}
-		if change.before.IsFile() && !change.sameContent && !content.has(change) {
+		if change.before.IsFile() && !change.sameContent && !saved[change.before.ID] && !content.has(change) {
 			change.Lost = cmp.Or(r.lost[change.before.ID], "its content was not kept")
 		}
 		if filepath.Base(change.Path) == ".git" {
@@ -79,6 +80,21 @@ func (r *Record) compare(modes map[string]uint32) []Change {
 		differing[i].From = came[differing[i].Path]
 	}
 	return differing
+}
+
+// savedIDs spares a large deletion one look for each file.
+func (r *Record) savedIDs() map[string]bool {
+	dir, err := os.Open(r.slot.path(record.FilesName))
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	ids, _ := dir.Readdirnames(0)
+	saved := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		saved[id] = r.lost[id] == ""
+	}
+	return saved
 }
 
 // content finds what a file held before the session.

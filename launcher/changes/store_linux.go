@@ -130,6 +130,14 @@ func (s Store) Find(prefix string) (*Record, error) {
 	return nil, hint.Add(errors.New("more than one session could be meant"), "choose with --session: %s", describe(found))
 }
 
+// Earlier describes the sessions before this one that touched a file, printably.
+func (r *Record) Earlier() string {
+	all, _ := slots(r.store.dir)
+	return describe(slices.DeleteFunc(all, func(each slot) bool {
+		return each.isUndo() || each.isEmpty() || !each.started.Before(r.slot.started)
+	}))
+}
+
 func (s slot) ended() time.Time {
 	if info, err := os.Stat(s.path(finalName)); err == nil && info.ModTime().After(s.started) {
 		return info.ModTime()
@@ -138,7 +146,7 @@ func (s slot) ended() time.Time {
 }
 
 func describe(all []slot) string {
-	const most = 10
+	const most = 5
 	var names []string
 	for _, each := range all[:min(len(all), most)] {
 		header, _ := each.readHeader()
