@@ -47,7 +47,8 @@ var inner = map[string]func(args []string){
 		fmt.Println(int64(time.Since(began)))
 	},
 	"time-connects": timeConnects, "time-download": timeDownload, "hold-on-request": holdOnRequest,
-	"open": func(args []string) { openMany(check(strconv.Atoi(args[0]))) },
+	"floor": superviseIdly,
+	"open":  func(args []string) { openMany(check(strconv.Atoi(args[0]))) },
 	// open-on-request makes as many opens as each line of its input says, and answers each.
 	"open-on-request": func([]string) {
 		for count := 0; ; fmt.Println(os.Getppid()) {

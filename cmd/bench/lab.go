@@ -98,5 +98,5 @@ func (l *lab) bubblewrap(dir string) sandbox {
 }
 
 func (l *lab) everySandbox(dir string) []sandbox {
-	return []sandbox{native, l.settled("full"), l.settled("landlock"), l.bubblewrap(dir), {"sandbox-runtime", []string{l.runtime, "--settings", "srt.json"}}}
+	return []sandbox{native, l.floor(), l.settled("full"), l.settled("landlock"), l.bubblewrap(dir), {"sandbox-runtime", []string{l.runtime, "--settings", "srt.json"}}}
 }
