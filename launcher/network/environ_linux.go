@@ -2,6 +2,8 @@ package network
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,6 +41,8 @@ func daemonEnviron(environ []string, tool string) []string {
 		"GRADLE_OPTS=" + strings.TrimSpace(gradle),
 		"MVND_DAEMON_STORAGE=" + private("mvnd"),
 		"SCCACHE_SERVER_UDS=" + private("sccache"),
+		// Older versions know only ports. These lie below the ones that the kernel hands out.
+		fmt.Sprint("SCCACHE_SERVER_PORT=", 20_000+crc32.ChecksumIEEE([]byte(private("sccache")))%12_000),
 	}
 }
 
