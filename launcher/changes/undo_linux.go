@@ -112,13 +112,15 @@ func (u *undo) choose(changes []Change) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	isTracked := u.record.trackedSinceHeadMoved()
+	isTracked, repositories := u.record.trackedSinceHeadMoved(), movedRepositories(changes)
 	for _, change := range changes {
 		switch {
 		case change.unreadable != nil && !u.DryRun:
 			u.leave(change.Path, change.unreadable)
 		case change.Lost != "":
 			u.left[change.Path] = LeftAlone{change.Path, change.Lost, false}
+		case isWithinAny(change.Path, repositories):
+			u.left[change.Path] = LeftAlone{change.Path, "it was renamed with a repository, and undo never touches .git; rename that directory back yourself", false}
 		case u.Force:
 		case change.ChangedSince:
 			u.left[change.Path] = LeftAlone{change.Path, "it changed after the session", true}
@@ -132,13 +134,24 @@ func (u *undo) choose(changes []Change) ([]Change, error) {
 		for _, change := range changes {
 			for _, other := range []string{change.From, change.movedTo} {
 				left, isLeft := u.left[other]
-				if _, already := u.left[change.Path]; isLeft && !already && !(change.before.IsDir() || change.now.IsDir()) {
+				if _, already := u.left[change.Path]; isLeft && !already && !change.before.IsDir() && !change.now.IsDir() {
 					u.left[change.Path], spread = LeftAlone{change.Path, "it was renamed, and its other name is left alone", left.Forceable}, true
 				}
 			}
 		}
 	}
 	return slices.DeleteFunc(changes, func(change Change) bool { _, isLeft := u.left[change.Path]; return isLeft }), nil
+}
+
+// movedRepositories returns both names of each renamed directory that holds a ".git". Moving its
+// files back would part them from their history.
+func movedRepositories(changes []Change) (dirs []string) {
+	for _, change := range changes {
+		if filepath.Base(change.Path) == ".git" && filepath.Base(change.movedTo) == ".git" {
+			dirs = append(dirs, filepath.Dir(change.Path), filepath.Dir(change.movedTo))
+		}
+	}
+	return dirs
 }
 
 // selected keeps the changes at or beneath Paths, the other ends of their renames, and the

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -43,7 +44,7 @@ func (s State) IsDir() bool { return s.Type() == unix.S_IFDIR }
 func (p Place) Stat() (State, error) {
 	var status unix.Statx_t
 	err := unix.Statx(p.Dir, p.Name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &status)
-	if err == unix.ENOENT { //nolint:errorlint // it comes bare
+	if errors.Is(err, unix.ENOENT) {
 		return State{}, nil
 	} else if err != nil {
 		return State{}, err
