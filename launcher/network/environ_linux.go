@@ -20,12 +20,12 @@ func (r *Router) Start(plan *sandbox.Plan, command sandbox.Command) (*sandbox.Se
 	if command.Linger {
 		proxies = nil // a tool has its caller's, who may have changed them
 	}
-	added := append(proxies, daemonEnviron(command.Env, plan.Policy.OpenedFor)...)
+	added := slices.Concat(proxies, daemonEnviron(command.Env, plan.Policy.OpenedFor))
 	kept := slices.DeleteFunc(slices.Clone(command.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return getenv(added, name) != ""
 	})
-	command.Env, command.Handlers = append(kept, added...), append(slices.Clip(command.Handlers), r)
+	command.Env, command.Handlers = slices.Concat(kept, added), append(slices.Clip(command.Handlers), r)
 	return sandbox.Start(plan, command)
 }
 
