@@ -69,7 +69,7 @@ func (r *repository) alternateDir() string { return filepath.Join(r.dir, ackitDi
 
 func (r *repository) isAlternateCurrent() bool {
 	a := &r.alternate
-	if a.isStale || a.name != alternateName(r.sight.policy) || len(a.sources) != len(r.store.Packs) {
+	if a.isStale || a.name != alternateName(r.sight.decisions.policy) || len(a.sources) != len(r.store.Packs) {
 		return false
 	}
 	for _, pack := range r.store.Packs {
@@ -102,7 +102,7 @@ func (r *repository) syncAlternate() error {
 		return nil
 	}
 	a := &r.alternate
-	*a = alternate{name: alternateName(r.sight.policy), isStale: true, sources: map[string]bool{}}
+	*a = alternate{name: alternateName(r.sight.decisions.policy), isStale: true, sources: map[string]bool{}}
 	b := build{repository: r, omitted: map[string][]odb.ID{}}
 	var state []string
 	hidden := slices.Sorted(maps.Keys(r.sight.hidden))

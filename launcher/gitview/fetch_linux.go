@@ -24,7 +24,7 @@ func (q *request) fetchFirst() (note string) {
 		"--negotiation-tip", "--server-option", "-o", "--jobs", "-j", "--submodule-prefix", "--recurse-submodules-default")
 	w := q.callerWorktree()
 	h := w.helper().forTransfer()
-	h.caller = p
+	h.caller = p.processID
 	remote, refspecs := "", operands
 	if len(operands) > 0 {
 		remote, refspecs = operands[0], operands[1:]

@@ -39,6 +39,9 @@ func (q *request) changeGitDir(c *command) (callout.Answer, error) {
 	case q.to.area == objectArea:
 		return q.changeStore(c)
 	case q.to.area == ackitArea && q.Op == callout.Unlink && !strings.HasPrefix(q.to.rel, privateDir):
+		if view, _, isInside := strings.Cut(q.to.rel, "/"); isInside && name != "manifest" {
+			_ = at(filepath.Join(r.dir, ackitDir, view, "manifest"), os.Remove) // so that it is made again
+		}
 		return callout.Answer{}, nil
 	case q.to.area == ackitArea && q.Op == callout.SetTimes:
 		return q.freshenAlternate(), nil

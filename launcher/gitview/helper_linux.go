@@ -29,7 +29,7 @@ type helper struct {
 	// seesAll lets git read the real store.
 	seesAll bool
 	// caller, if set, is the process that waits for it. It is ended if that one is.
-	caller *process
+	caller processID
 
 	started chan struct{}
 	pid     int
@@ -141,7 +141,7 @@ func (h helper) wait(session *sandbox.Session) (sandbox.Exit, error) {
 				return session.Wait()
 			}
 		case <-ticker.C:
-			if h.caller != nil && !h.caller.isAlive() {
+			if h.caller.pid != 0 && !h.caller.isAlive() {
 				session.Kill()
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"ackit/guard"
 	"ackit/guard/fsutil"
 	"ackit/guard/git"
 	"ackit/launcher/gitview/internal/odb"
@@ -128,6 +129,15 @@ func (c *indexCache) forgetDecisions() {
 	c.guarded = nil
 }
 
+func (c *indexCache) decided(path string, isGuarded bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.guarded == nil {
+		c.guarded = map[string]bool{}
+	}
+	c.guarded[path] = isGuarded
+}
+
 // guardedIn returns the positions of the entries at guarded paths, less those in conflict.
 func (r *repository) guardedIn(x *index) (positions []int) {
 	judge, c := r.newJudge(), &r.indexes
@@ -180,7 +190,7 @@ func (q *request) readIndex() callout.Answer {
 		return callout.Answer{} // git says what is wrong with it
 	}
 	s := staging{worktree: w, process: q.process, real: real, shown: shown}
-	if err := s.prepare(q.to.isIndex() && q.process.is("commit") && q.process.has("-a", "--all")); err != nil {
+	if err := s.prepare(q.to.isIndex() && q.process.is("commit") && q.process.has("-a", "--all") && q.view.policy().Git == guard.GitCommit); err != nil {
 		return failure(err)
 	}
 	var answer callout.Answer

@@ -75,6 +75,18 @@ func (c *command) record(call *callout.Call) {
 	}
 }
 
+// recordSequenceState is record for the files that the policy protects, and that a later handler
+// writes on git's behalf once it has checked them.
+func (c *command) recordSequenceState(paths ...string) {
+	for j := range c.journals {
+		for _, path := range paths {
+			if c.view.locate(path).isSequenceState() {
+				j.keep(path, rewritten, true)
+			}
+		}
+	}
+}
+
 func (j *journal) keepMove(call *callout.Call) {
 	if isDirectory(call.From) {
 		j.mutex.Lock()
@@ -84,7 +96,9 @@ func (j *journal) keepMove(call *callout.Call) {
 	}
 	j.keep(call.From.Path, replaced, false)
 	j.keep(call.Path, replaced, false)
-	j.expect(call.Path, stampOf(call.From.Path))
+	if !isInSequenceDir(call.Path) {
+		j.expect(call.Path, stampOf(call.From.Path))
+	}
 	j.expect(call.From.Path, stamp{})
 }
 
@@ -158,7 +172,7 @@ func (j *journal) checkpoint() {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	for _, entry := range j.entries {
-		if entry.left == nil && filepath.Ext(entry.path) != ".lock" {
+		if entry.left == nil && filepath.Ext(entry.path) != ".lock" && !isInSequenceDir(entry.path) {
 			entry.left = new(stampOf(entry.path))
 		}
 	}
@@ -202,7 +216,7 @@ func (v *View) restore(entry *journalEntry) error {
 		return rename(path, entry.movedFrom)
 	case !isDir && entry.left != nil && !entry.left.isSameFile(stampOf(path)):
 		return nil
-	case !entry.isProtected && !policy.Decide(request).Allowed: // it has been protected since, or gitguard keeps it
+	case !entry.isProtected && !policy.Decide(request).Allowed: // it has been protected since
 		return nil
 	case isDir && entry.directory != 0:
 		return nil

@@ -37,6 +37,16 @@ func (l location) isInWorktreeDir() bool {
 
 func (l location) isIndex() bool { return l.isInWorktreeDir() && filepath.Base(l.rel) == "index" }
 
+// isSequenceState is true of the files that describe a rebase or a series of picks under way.
+func (l location) isSequenceState() bool {
+	return isInSequenceDir(l.rel) && location{l.repo, l.area, filepath.Dir(l.rel)}.isInWorktreeDir()
+}
+
+func isInSequenceDir(path string) bool {
+	dir := filepath.Base(filepath.Dir(path))
+	return dir == "rebase-merge" || dir == "sequencer"
+}
+
 // isKeptApart is true where changes are not undone with a command: another may already rely on an object.
 func (l location) isKeptApart() bool { return l.area != otherArea && l.repo.isGated() }
 

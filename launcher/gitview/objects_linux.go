@@ -156,9 +156,5 @@ func kindOfLoose(entry callout.Entry) (odb.Kind, error) {
 		return 0, err
 	}
 	defer file.Close()
-	object, err := odb.OpenLoose(file)
-	if err != nil {
-		return 0, err
-	}
-	return object.Kind, nil
+	return odb.KindOfLoose(file)
 }

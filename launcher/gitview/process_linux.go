@@ -2,6 +2,7 @@ package gitview
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -262,8 +263,9 @@ func (all *processes) awaitEnd(c *command) {
 
 func (all *processes) finish() {
 	all.mutex.Lock()
-	defer all.mutex.Unlock()
-	for _, c := range all.commands {
+	commands := slices.Collect(maps.Values(all.commands))
+	all.mutex.Unlock()
+	for _, c := range commands {
 		c.end()
 	}
 }

@@ -75,7 +75,7 @@ func (q *request) servePush() callout.Answer {
 		return failure(err)
 	}
 	p := &push{helper: w.helper().forTransfer(), socket: os.NewFile(uintptr(pair[0]), "push")}
-	p.caller = q.process
+	p.caller = q.process.processID
 	go p.serve()
 	return serveFile(os.NewFile(uintptr(pair[1]), "push"), nil)
 }

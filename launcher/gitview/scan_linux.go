@@ -22,6 +22,7 @@ type scan struct {
 	commits   []odb.ID
 	packBlobs map[string][]odb.ID
 	sightings []sighting
+	looseRead int
 	changed   bool // the set of objects has
 }
 
@@ -60,7 +61,7 @@ func (r *repository) updateHistory() error {
 	}
 	// A small scan is cheaper to repeat than to save.
 	const worthSaving = 200
-	if h.isUnsaved = h.isUnsaved || len(s.commits) > worthSaving || len(s.packBlobs) > 0 && r.trusted; h.isUnsaved && !r.sight.guards {
+	if h.isUnsaved = h.isUnsaved || len(s.commits)+s.looseRead > worthSaving || len(s.packBlobs) > 0 && r.trusted; h.isUnsaved && !r.sight.guards {
 		return r.saveHistory()
 	}
 	return nil
@@ -137,14 +138,15 @@ func (s *scan) addLoose(dir *looseDir, known looseDir, source int, id odb.ID) {
 			return
 		}
 		defer file.Close()
-		object, err := odb.OpenLoose(file)
+		s.looseRead++
+		kind, err := odb.KindOfLoose(file)
 		if err != nil {
 			return
 		}
-		if object.Kind == odb.Commit {
+		if kind == odb.Commit {
 			s.commits = append(s.commits, id)
 		}
-		isBlob, isOther = object.Kind == odb.Blob, object.Kind != odb.Blob
+		isBlob, isOther = kind == odb.Blob, kind != odb.Blob
 	}
 	if isBlob {
 		dir.Blobs = append(dir.Blobs, id)

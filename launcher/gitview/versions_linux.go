@@ -40,6 +40,9 @@ func (v vetting) check(files []odb.File) error {
 func (v vetting) checkVisible(files []odb.File) error {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
+	if v.sight.err != nil {
+		return v.sight.err
+	}
 	var facts []fact
 	isFresh := false
 	for _, file := range files {
@@ -176,7 +179,11 @@ func (v vetting) notTheUsers(files []odb.File) ([]odb.File, error) {
 func (v vetting) notInHistory(files []odb.File) ([]odb.File, error) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	if err := v.updateHistory(); err != nil {
+	update := v.updateHistory
+	if v.sight.guards { // what is hidden must keep up with it
+		update = v.refreshLocked
+	}
+	if err := update(); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(files, v.history.cameFromOutside), nil
@@ -218,6 +225,7 @@ func (v vetting) vouch() bool {
 	}
 	v.command.vouched = true
 	h := v.worktreeOf(v.dir).helper().forTransfer()
+	h.caller = v.command.root
 	var tips []odb.ID
 	for _, remote := range h.userRemotes() {
 		listing, _ := h.git(nil, "ls-remote", "--", remote)

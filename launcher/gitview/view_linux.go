@@ -65,7 +65,7 @@ type watchState struct {
 
 // New returns at once. If the session lasts, the view is built in the background.
 func New(options Options) *View {
-	const launchTime = 200 * time.Millisecond
+	const launchTime = time.Second
 	v := &View{options: options, others: map[string]*repository{}}
 	policy := options.Policy()
 	top, gitDir := policy.Workspace, filepath.Join(policy.Workspace, ".git")
@@ -122,7 +122,7 @@ func (v *View) Start(plan *sandbox.Plan, command sandbox.Command, start Starter)
 	run := &taskRun{view: v}
 	if _, isHelper := command.Handlers[0].(*helper); isHelper {
 		command.Handlers = slices.Delete(command.Handlers, at, at+1)
-	} else if plan.Policy.Session != v.policy().Session {
+	} else if plan.Policy.OpenedFor != "" {
 		command.Handlers[at] = run
 	}
 	session, err := start(plan, command)
@@ -277,8 +277,9 @@ func (q *request) change() callout.Answer {
 	c := q.process.command(q.view)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	// A refused command may still clear away its temporary objects.
-	if c.refused && (q.to.area != objectArea || q.Op != callout.Unlink) {
+	// A refused command may still clear away its temporary objects, and the checkout that it began.
+	clearsAway := q.Op == callout.Unlink && (q.to.area == objectArea || q.process.is("worktree", "clone"))
+	if c.refused && !clearsAway {
 		return callout.Refusal(0, "")
 	}
 	answer, err := q.judgeChange(c)
@@ -287,6 +288,8 @@ func (q *request) change() callout.Answer {
 	}
 	if answer.Verdict == callout.Continue && q.Decision.Allowed && !q.to.isKeptApart() {
 		c.record(q.Call)
+	} else if answer.Verdict == callout.Continue && q.to.isSequenceState() {
+		c.recordSequenceState(q.Path, q.From.Path)
 	}
 	return answer
 }

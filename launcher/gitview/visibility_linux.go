@@ -2,10 +2,6 @@ package gitview
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
-	"strings"
-	"time"
 
 	"ackit/guard"
 	"ackit/guard/git"
@@ -19,10 +15,7 @@ type visibility struct {
 	err    error // of the last refresh
 	guards bool  // the policy guards something in the checkout
 
-	// Markers come and go, so decisions expire.
-	policy    *guard.Policy
-	decidedAt time.Time
-	cost      time.Duration
+	decisions decisions
 
 	// messages has one for each of the history's paths, which is empty unless the path is guarded.
 	messages []string
@@ -38,85 +31,6 @@ func (s *visibility) clear() { s.messages, s.hidden = nil, nil }
 const (
 	danglingMessage = "This content is in no commit, and may be guarded."
 )
-
-// findGuards forgets its decisions once that costs no more than a twentieth of the time.
-func (r *repository) findGuards() {
-	s, policy := &r.sight, r.view.policy()
-	if policy == s.policy && time.Since(s.decidedAt) < 20*s.cost {
-		return
-	}
-	start := time.Now()
-	s.guards, s.policy, s.messages = r.mayHaveGuards(policy), policy, nil
-	s.cost, s.decidedAt = time.Since(start), time.Now()
-	r.indexes.forgetDecisions()
-}
-
-// mayHaveGuards spares most repositories the scan. Markers and nested policies are sought in every
-// tracked directory, and in the first few hundred others.
-func (r *repository) mayHaveGuards(policy *guard.Policy) bool {
-	const mostListed = 300
-	for rule := range policy.Beneath(r.top) {
-		if rule.Effect.Hides() && (rule.Origin != guard.Marker || rule.Glob == "") {
-			return true
-		}
-	}
-	decide := policy.Decider()
-	guards := func(dir string) bool {
-		nested := filepath.Join(dir, guard.PolicyFileName)
-		return !decide(guard.Request{Op: guard.Read, Path: dir, Kind: guard.Directory}).Allowed ||
-			dir != r.top && stampOf(nested) != stamp{}
-	}
-	if r.otherTop != "" {
-		return true
-	}
-	queue := []string{r.top}
-	for i := 0; i < min(len(queue), mostListed); i++ {
-		if guards(queue[i]) {
-			return true
-		}
-		entries, _ := os.ReadDir(queue[i])
-		for _, entry := range entries {
-			if entry.IsDir() && entry.Name() != ".git" {
-				queue = append(queue, filepath.Join(queue[i], entry.Name()))
-			}
-		}
-		// A dependency tree may be guarded whole, but holds no markers of the user's.
-		if i > 0 && guard.IsDependencyDir(filepath.Base(queue[i])) {
-			queue = queue[:len(queue)-countDirs(entries)]
-		}
-	}
-	if len(queue) <= mostListed {
-		return false
-	}
-	seen := map[string]bool{}
-	for _, gitDir := range git.WorktreeDirs(r.dir) {
-		index, err := r.indexes.read(filepath.Join(gitDir, "index"), r.format)
-		if err != nil {
-			return true
-		}
-		for _, entry := range index.Entries {
-			for dir := entry.Path; strings.Contains(dir, "/"); {
-				if dir = dir[:strings.LastIndexByte(dir, '/')]; seen[dir] {
-					break
-				}
-				seen[dir] = true
-				if path := filepath.Join(r.top, dir); stampOf(path+"/"+guard.MarkerName) != (stamp{}) || stampOf(path+"/"+guard.PolicyFileName) != (stamp{}) {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
-func countDirs(entries []os.DirEntry) (count int) {
-	for _, entry := range entries {
-		if entry.IsDir() && entry.Name() != ".git" {
-			count++
-		}
-	}
-	return count
-}
 
 // classify finds the hidden blobs.
 func (r *repository) classify() error {
@@ -151,20 +65,20 @@ func (r *repository) classify() error {
 }
 
 func (r *repository) decidePaths() {
-	s, start := &r.sight, time.Now()
-	isFirst := len(s.messages) == 0
+	s := &r.sight
 	judge, byRule := r.newJudge(), map[guard.Rule]string{}
 	for _, path := range r.history.Paths[len(s.messages):] {
 		decision, refused := judge.refusal(guard.Read, path)
-		message := byRule[decision.Rule]
-		if refused && message == "" {
-			message = standInMessage(s.policy.Guidance(decision.Rule))
-			byRule[decision.Rule] = message
+		var message string
+		if refused {
+			if byRule[decision.Rule] == "" {
+				byRule[decision.Rule] = standInMessage(s.decisions.policy.Guidance(decision.Rule))
+			}
+			message = byRule[decision.Rule]
 		}
 		s.messages = append(s.messages, message)
-	}
-	if isFirst {
-		s.cost, s.decidedAt = s.cost+time.Since(start), time.Now()
+		s.decisions.addDirsAbove(path)
+		r.indexes.decided(path, refused)
 	}
 }
 

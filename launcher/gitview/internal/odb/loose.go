@@ -3,6 +3,7 @@ package odb
 import (
 	"bufio"
 	"bytes"
+	"compress/flate"
 	"compress/zlib"
 	"io"
 	"slices"
@@ -37,6 +38,25 @@ func OpenLoose(file io.Reader) (*Loose, error) {
 		return nil, ErrDamaged
 	}
 	return &Loose{Kind: Kind(kind), Size: size, Reader: content}, nil
+}
+
+var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+
+// KindOfLoose is much quicker than OpenLoose, which inflates a whole block to find the header.
+func KindOfLoose(file io.Reader) (Kind, error) {
+	const enough = 512 // for a block's code tables and a few symbols
+	var start [enough]byte
+	var name [len("commit ")]byte
+	size, _ := io.ReadFull(file, start[:])
+	inflater := inflaters.Get().(io.ReadCloser)
+	defer inflaters.Put(inflater)
+	_ = inflater.(flate.Resetter).Reset(bytes.NewReader(start[min(size, zlibHeaderSize):size]), nil) // it never fails
+	_, _ = io.ReadFull(inflater, name[:])
+	word, _, found := strings.Cut(string(name[:]), " ")
+	if kind := slices.Index(kindNames[:], word); found && kind > 0 {
+		return Kind(kind), nil
+	}
+	return 0, ErrDamaged
 }
 
 // Content reads the whole object.

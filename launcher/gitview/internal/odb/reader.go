@@ -7,6 +7,8 @@ import (
 	"io"
 )
 
+const zlibHeaderSize = 2
+
 // A Reader reads objects for one goroutine. It keeps recent ones, on which the next are often
 // built, so callers must not change what it returns.
 type Reader struct {
@@ -107,7 +109,6 @@ func (r *Reader) unpack(at place, depth int) (object, error) {
 }
 
 func (r *Reader) inflate(pack *Pack, e entry) io.Reader {
-	const zlibHeaderSize = 2
 	r.source.Reset(pack.data[e.body+zlibHeaderSize:])
 	if r.inflater == nil {
 		r.inflater = flate.NewReader(&r.source)
