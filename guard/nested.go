@@ -266,9 +266,10 @@ func (p *Policy) nestedPolicy(path string, doc document) (*Policy, error) {
 	return l.Policy, nil
 }
 
-// openDir never waits for a FIFO that has taken a directory's place.
+// openDir never waits for a FIFO that has taken a directory's place. O_NONBLOCK spares package
+// os four system calls.
 func openDir(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
 }
 
 func listNames(path string) ([]string, error) {

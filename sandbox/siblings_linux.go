@@ -17,6 +17,7 @@ import (
 // tree, so a protected path is left out by granting its siblings, and those of each ancestor.
 type siblingGrants struct {
 	policy *guard.Policy
+	survey *guard.Survey
 	abi    int
 	grants []grant
 	frozen []string
@@ -31,7 +32,7 @@ type grant struct {
 type access struct{ read, write bool }
 
 func grantSiblings(policy *guard.Policy, abi int) *siblingGrants {
-	s := &siblingGrants{policy: policy, abi: abi}
+	s := &siblingGrants{policy: policy, survey: policy.NewSurvey(), abi: abi}
 	s.grants = s.visit("/", fs.ModeDir, &s.frozen).below
 	slices.Sort(s.frozen)
 	return s
@@ -102,7 +103,8 @@ func (s *siblingGrants) visitEntries(dir string, allowed access, tree *subtree, 
 			}
 		}
 	}
-	if !differs {
+	// If the directory itself can't be granted, each entry needs a grant of its own.
+	if !differs || tree.whole == allowed && s.survey.IsUniform(dir) {
 		return
 	}
 	entries, err := os.ReadDir(dir)
