@@ -7,7 +7,7 @@ export GOFLAGS += -trimpath
 .PHONY: build install demo test test-stress test-work test-hosts test-platforms dist bench lint
 
 build:
-	go build -o bin/ackit ./cmd/ackit
+	go build -ldflags='-s -w' -o bin/ackit ./cmd/ackit
 
 install: build
 	install -D -m 755 bin/ackit "$(DESTDIR)$(PREFIX)/bin/ackit"

@@ -35,15 +35,23 @@ func isDotenvName(name string) bool {
 	return strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") || name == ".flaskenv" || name == ".dev.vars"
 }
 
-// guardedDotenvFiles reads those near the top of the workspace, on the way to the working
-// directory, wherever a rule names one, and whatever direnv has loaded.
-func (l *loader) guardedDotenvFiles() (files []dotenvFile) {
+// startDotenvSearch looks for .env files while the load goes on. It needs no built-in rule.
+func (l *loader) startDotenvSearch() (wait func() []string) {
 	if l.enclosed {
-		return nil
+		return func() []string { return nil }
 	}
+	rules := slices.Clone(l.Rules)
+	found := make(chan []string, 1)
+	go func() { found <- l.findDotenvFiles(rules) }()
+	return func() []string { return <-found }
+}
+
+// findDotenvFiles lists those near the top of the workspace, on the way to the working
+// directory, wherever a rule names one, and whatever direnv has loaded.
+func (l *loader) findDotenvFiles(rules []Rule) []string {
 	paths := direnvFiles(l.env.get("DIRENV_WATCHES"))
 	var hasPatterns bool
-	for _, rule := range l.Rules {
+	for _, rule := range rules {
 		if !rule.Effect.Hides() || rule.Origin == BuiltIn {
 			continue
 		}
@@ -58,7 +66,12 @@ func (l *loader) guardedDotenvFiles() (files []dotenvFile) {
 		paths = slices.Concat(paths, dotenvFilesIn(l.policyDirs, len(l.policyDirs)), dotenvFilesIn([]string{l.Workspace}, maxDotenvDirs))
 	}
 	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
+	return slices.Compact(paths)
+}
+
+// guardedDotenvFiles reads those of the files that the session can't.
+func (l *loader) guardedDotenvFiles(paths []string) (files []dotenvFile) {
+	for _, path := range paths {
 		if l.Check(Read, path).Allowed {
 			continue
 		}

@@ -80,13 +80,15 @@ func (p *Policy) compile() *node {
 }
 
 func (n *node) literal(name string) *node {
+	if next := n.literals[name]; next != nil {
+		return next
+	}
 	if n.literals == nil {
 		n.literals = map[string]*node{}
 	}
-	if n.literals[name] == nil {
-		n.literals[name] = new(node)
-	}
-	return n.literals[name]
+	next := new(node)
+	n.literals[name] = next
+	return next
 }
 
 func (n *node) pattern(pattern string) *node {

@@ -116,6 +116,7 @@ func Load(options Options) (*Policy, error) {
 	}
 	slices.SortFunc(l.Tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return strings.Compare(a.Name, b.Name) })
+	dotenvFiles := l.startDotenvSearch()
 	l.addBuiltIns(options)
 	l.finishNetwork(options.Agents)
 	if l.err != nil {
@@ -123,7 +124,7 @@ func Load(options Options) (*Policy, error) {
 	}
 	l.warnOfCheckouts()
 	l.index = l.compile()
-	l.withhold()
+	l.withhold(dotenvFiles())
 	return l.Policy, nil
 }
 

@@ -128,9 +128,9 @@ func (l *loader) agentNeeds(name string) bool {
 
 // withhold finds the variables that carry a login, or a secret of a guarded file. It needs the
 // compiled rules.
-func (l *loader) withhold() {
+func (l *loader) withhold(dotenvFiles []string) {
 	owners := l.loginVariables()
-	files := l.guardedDotenvFiles()
+	files := l.guardedDotenvFiles(dotenvFiles)
 	for _, variable := range l.env {
 		name, value, _ := strings.Cut(variable, "=")
 		found := Variable{Name: name, Tool: owners.of(name)}

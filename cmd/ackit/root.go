@@ -53,6 +53,19 @@ func commands() []*cobra.Command {
 	}, releaseCommands()...)
 }
 
+// commandsFor spares each launch and each tool call the building of the other commands.
+func commandsFor(args []string) []*cobra.Command {
+	if len(args) > 0 {
+		switch args[0] {
+		case "run":
+			return []*cobra.Command{newRunCommand()}
+		case "hook":
+			return []*cobra.Command{newHookCommand()}
+		}
+	}
+	return commands()
+}
+
 func newRootCommand(commands ...*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ackit",
@@ -83,12 +96,7 @@ tell the model why, and what to use instead.`,
 
 // execute runs one command line and returns its exit status.
 func execute(args []string) int {
-	var root *cobra.Command
-	if len(args) > 0 && args[0] == "hook" { // it runs for every tool call, so no other command is built
-		root = newRootCommand(newHookCommand())
-	} else {
-		root = newRootCommand(commands()...)
-	}
+	root := newRootCommand(commandsFor(args)...)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err != nil && len(args) > 0 && cmd == root && slices.Contains(hosts.Names(), args[0]) {
