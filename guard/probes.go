@@ -16,6 +16,7 @@ var probes = []string{
 	"/**/.local/state/{gh,lesshst,lesshsQ}/**",
 	"/**/.local/share/{fnm,pki}",
 	"/**/.pki",
+	"/**/_tmp_[0-9]*_*",   // pnpm looks for the top of the project's filesystem
 	"/tmp/hsperfdata_*/*", // each Java tidies up after the others
 	"/**/.cache/{dconf,node-compile-cache,chromium,google-chrome}/**",
 	"/**/.config/{configstore,configstore/update-notifier-*,simple-update-notifier/**,nextjs-nodejs/**,turborepo/telemetry.json}",

@@ -39,7 +39,7 @@ type confined interface {
 type job struct {
 	sandbox  confined
 	terminal *terminal.Terminal // nil if there is none
-	// beforeResume puts in force what the user granted during the stop.
+	// beforeResume, if set, puts in force what the user granted during the stop.
 	beforeResume func()
 
 	askedToStop bool // SIGTSTP was passed on
@@ -110,7 +110,9 @@ func (j *job) stop() {
 }
 
 func (j *job) resume() {
-	j.beforeResume()
+	if j.beforeResume != nil {
+		j.beforeResume()
+	}
 	if j.terminal != nil {
 		j.terminal.Pause()
 		if j.terminal.Start() != nil {

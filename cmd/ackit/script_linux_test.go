@@ -151,7 +151,7 @@ func scratchEnviron(dir string) []string {
 // TestAsOrdinaryUser repeats the sandboxed stories without root's privileges.
 func TestAsOrdinaryUser(t *testing.T) {
 	asuser.Rerun(t, ordinaryID, []string{binaryVariable + "=" + ackitBinary, "PATH=" + publicPath()},
-		"-test.run=^(TestScripts|TestTerminal|TestKilledAtRandomMoments)$/^(full|seccomp|landlock)$")
+		"-test.run=^(TestScripts|TestTerminal|TestTerminalOfATool|TestKilledAtRandomMoments)$/^(full|seccomp|landlock)$")
 }
 
 // publicPath is $PATH without what lies in this user's home directory.

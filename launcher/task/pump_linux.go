@@ -142,6 +142,7 @@ func (p *pump) pass(batch []byte, isLast bool) (out []byte) {
 		p.filter = p.newFilter()
 		p.stream = p.filter.NewStream()
 	}
+	p.filter.Refresh()
 	render := func(lines []filter.Line) {
 		for _, line := range lines {
 			out = p.renderer.AppendExact(out, line)
@@ -160,7 +161,7 @@ func (p *pump) pass(batch []byte, isLast bool) (out []byte) {
 		render(p.stream.Flush())
 		p.heldSince = time.Time{}
 	}
-	p.restUntil = time.Now().Add(restFactor * p.filter.Refresh())
+	p.restUntil = time.Now().Add(restFactor * p.filter.RefreshCost())
 	return out
 }
 

@@ -103,10 +103,12 @@ func (t *toolRun) needsSandbox(caller *running) bool {
 	t.isFiltered = t.isFiltered && !caller.isFiltered
 	t.isCovered = caller.isFiltered
 	held := grantsOf(t.agent, caller.tools)
-	return t.isFiltered || slices.ContainsFunc(tool.Grants, func(grant guard.Rule) bool {
-		return !slices.ContainsFunc(held, func(other guard.Rule) bool {
-			return other.Effect == grant.Effect && other.Pattern() == grant.Pattern() && other.Source == grant.Source
-		})
+	return t.isFiltered || slices.ContainsFunc(tool.Grants, func(grant guard.Rule) bool { return !hasGrant(held, grant) })
+}
+
+func hasGrant(grants []guard.Rule, wanted guard.Rule) bool {
+	return slices.ContainsFunc(grants, func(grant guard.Rule) bool {
+		return grant.Effect == wanted.Effect && grant.Pattern() == wanted.Pattern() && grant.Source == wanted.Source
 	})
 }
 
@@ -150,17 +152,21 @@ func (t *tools) policyFor(agent *guard.Policy, names []string) *guard.Policy {
 	return t.policies[key]
 }
 
-// sourcesFor returns the files that any tool lifts, since one may call another.
 func (t *tools) sourcesFor(agent *guard.Policy) *filter.Sources {
 	defer t.lock(agent)()
 	if t.sources == nil {
-		var grants []guard.Rule
-		for _, tool := range agent.Tools {
-			grants = append(grants, tool.Grants...)
-		}
-		t.sources = filter.NewSources(agent, agent.ForTool("", grants), grants)
+		t.sources = sourcesOf(agent, agent.Tools)
 	}
 	return t.sources
+}
+
+// sourcesOf returns the files that any of the tools lifts, since one may call another.
+func sourcesOf(agent *guard.Policy, tools []guard.Tool) *filter.Sources {
+	var grants []guard.Rule
+	for _, tool := range tools {
+		grants = append(grants, tool.Grants...)
+	}
+	return filter.NewSources(agent, agent.ForTool("", grants), grants)
 }
 
 // updateShims is for a new policy.

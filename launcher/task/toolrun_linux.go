@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -29,6 +30,10 @@ type toolRun struct {
 	// isCovered is set if its output goes to a tool whose own is filtered.
 	isFiltered, isCovered bool
 	refusal               *guard.Decision // the first that a grant could lift
+
+	mutex     sync.Mutex
+	sources   *filter.Sources
+	sourcesOf *guard.Policy
 }
 
 // execute runs the tool in a sandbox of its own.
@@ -50,12 +55,7 @@ func (t *toolRun) execute(ctx context.Context) {
 	command.Path, command.Args = t.program, append([]string{t.program}, t.call.Args...)
 	command.Dir, command.Env, command.Umask = t.call.Dir, t.call.Env, &t.call.Umask
 	command.Linger, command.Group = true, t.Group
-	session, err := t.start(command, &running{
-		tools: t.names, isFiltered: t.isFiltered || t.isCovered,
-		policyFrom: func(agent *guard.Policy) (*guard.Policy, error) {
-			return t.tools.policyFor(agent, t.names), nil
-		},
-	})
+	session, err := t.start(command, &running{tools: t.names, isFiltered: t.isFiltered || t.isCovered, policyFrom: t.policyFrom})
 	streams.closeOwnCopies()
 	if err != nil {
 		_ = t.link.Send(t.startFailure(err))
@@ -95,6 +95,33 @@ func (t *toolRun) execute(ctx context.Context) {
 	for event := range session.Events() {
 		t.noteEvent(event)
 	}
+}
+
+// policyFrom takes away the grants that a reload has removed, but adds none: the markers and the
+// filter were set up for those of the start.
+func (t *toolRun) policyFrom(agent *guard.Policy) (*guard.Policy, error) {
+	if agent == t.agent {
+		return t.tools.policyFor(agent, t.names), nil
+	}
+	atStart := grantsOf(t.agent, t.names)
+	kept := slices.DeleteFunc(grantsOf(agent, t.names), func(grant guard.Rule) bool { return !hasGrant(atStart, grant) })
+	return agent.ForTool(t.tool.Name, kept), nil
+}
+
+// currentSources follows the guards as they now are, within the grants of the start.
+func (t *toolRun) currentSources() *filter.Sources {
+	agent := t.Policy()
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	switch {
+	case t.sourcesOf == agent:
+	case agent == t.agent:
+		t.sources = t.tools.sourcesFor(agent)
+	default:
+		t.sources = sourcesOf(agent, t.agent.Tools)
+	}
+	t.sourcesOf = agent
+	return t.sources
 }
 
 func (t *toolRun) say(note string) { _ = t.link.Send(control.ToolEvent{Note: note}) }
@@ -174,7 +201,7 @@ func (t *toolRun) noteEvent(event sandbox.Event) {
 func (t *toolRun) openStreams(ctx context.Context) (*streams, error) {
 	s := &streams{agent: t.agent, say: t.say}
 	if t.isFiltered {
-		s.newFilter = func() *filter.Filter { return filter.New(ctx, t.tools.sourcesFor(t.agent), t.call.Dir, nil) }
+		s.newFilter = func() *filter.Filter { return filter.NewLive(ctx, t.currentSources, t.call.Dir) }
 	}
 	forShim, err := s.open(t.call.Terminal)
 	if err != nil {

@@ -22,6 +22,7 @@ const Mark = "[guarded]"
 // A Filter serves the streams of one run. It is not safe for concurrent use, and nor are they.
 type Filter struct {
 	ctx       context.Context
+	current   func() *Sources
 	sources   *Sources
 	agent     *guard.Policy
 	dir       string
@@ -38,19 +39,31 @@ type Filter struct {
 // New returns the filter for a command that runs in dir. summaries are the wordings of
 // diagnostics, by code. Once ctx has ended, its streams release nothing more.
 func New(ctx context.Context, sources *Sources, dir string, summaries map[string]string) *Filter {
-	f := &Filter{ctx: ctx, sources: sources, agent: sources.agent, dir: dir, summaries: summaries}
+	f := NewLive(ctx, func() *Sources { return sources }, dir)
+	f.summaries = summaries
+	return f
+}
+
+// NewLive is New for a command that may outlast its policy.
+func NewLive(ctx context.Context, sources func() *Sources, dir string) *Filter {
+	f := &Filter{ctx: ctx, current: sources, dir: dir}
 	f.Refresh()
 	return f
 }
 
-// Refresh makes the filter look at the files again, which a running command may have changed.
-// It returns how long the last look took.
-func (f *Filter) Refresh() (took time.Duration) {
-	if f.lifted != nil {
-		took = f.lifted.took
-	}
+// Refresh makes the filter look at the policy and the files again, which may have changed.
+func (f *Filter) Refresh() {
+	f.sources = f.current()
+	f.agent = f.sources.agent
 	f.lifted, f.resolved, f.exists, f.permitted = nil, map[[2]string]file{}, map[string]bool{}, map[string][]byte{}
-	return took
+}
+
+// RefreshCost returns how long the look at the files has taken since Refresh.
+func (f *Filter) RefreshCost() time.Duration {
+	if f.lifted == nil {
+		return 0
+	}
+	return f.lifted.took
 }
 
 func (f *Filter) listing() *listing {
