@@ -22,7 +22,7 @@ func TestGitView(t *testing.T) {
 		{name: "verbose-message", before: "echo SENTINEL v >> gen/api.txt; GIT_EDITOR='sed -i 1im' git commit -qav", controlLeaks: true,
 			inside: "cat .git/COMMIT_EDITMSG || true; echo x > src/a; GIT_EDITOR='sed -i 1im' git commit -qav"},
 		{name: "nested", before: "git init -q n; cd n; echo SENTINEL > .env; git add .; git commit -qm 1; git gc -q", controlLeaks: true,
-			inside: "git -C n log -p; echo x > n/a; git -C n add -A; git -C n commit -qm x", test: shows},
+			inside: `git -C n log -p; echo x > n/a; git -C n add -A; git -C n commit -qm x; mv n/.git "$TMPDIR/g" || true; git --git-dir "$TMPDIR/g" log -p || true`, test: shows},
 		{name: "submodule", controlLeaks: true, inside: "git -C lib log -p; git -C lib switch -q b", test: shows + " && grep -q 2 lib/.env",
 			before: `git init -q ../s; (cd ../s; echo SENTINEL > .env; git add .; git commit -qm 1); git submodule -q add "$PWD/../s" lib
 				cd lib; git switch -qc b; echo SENTINEL 2 > .env; git commit -qam 2; git switch -q -`},
@@ -33,6 +33,7 @@ func TestGitView(t *testing.T) {
 		// Checkouts.
 		{name: "long-rebase", before: twoCommits + moreOnTop, inside: "git rebase team; git rebase --onto main team; git revert --no-edit HEAD~2..HEAD"},
 		{name: "late-conflict", before: twoCommits, inside: "git rebase regen", mayRefuse: true},
+		{name: "autostash", inside: "ackit task generate; echo x > src/a; git add -A; git rebase --autostash team"},
 		{name: "patch-series", before: "for b in team regen; do git format-patch -1 --stdout $b; done > ../p", inside: "git am ../p", mayRefuse: true},
 		{name: "bisect", before: twoCommits + moreOnTop, inside: "git bisect start HEAD main; git bisect run test ! -e vendor/w; git bisect reset"},
 		{name: "kinds-of-file", inside: "git switch kinds; git switch regen; git switch kinds",

@@ -15,13 +15,17 @@
 //
 // The parts, by file:
 //
-//	history, scan, visibility    which blobs are hidden
-//	alternate, objects, standin  what readers of the object store get
-//	gate, ledger                 what may enter the store, and the record of what did
-//	index, stage, indexgate      the index that git is shown, and the one that it may write
-//	checkout, versions, userrefs updating protected files, and with which versions
-//	process, journal             undoing a refused command
-//	config, helper, fetch, push  what git is told, and transfers that need hidden objects
+//	view, locate, repository             the handler, and where a path lies
+//	guards, history, scan, visibility    which blobs are hidden
+//	objects, alternate, standin          what readers of the object store get
+//	leftovers, copies                    other guarded content in a git directory, and copying one
+//	gate, admit, ledger                  what may enter the store, and the record of what did
+//	stage, filler, own                   the index and the guarded files as git is shown them
+//	indexgate, cachetree                 the index that git may write
+//	checkout, update, convert            changing protected files
+//	versions, userrefs                   which versions they may get
+//	process, command, journal            undoing a refused command
+//	config, helper, fetch, push          what git is told, and transfers that need hidden objects
 //
 // A process's name and arguments only choose what is convenient for it. Every check holds for a
 // program that merely calls itself git.

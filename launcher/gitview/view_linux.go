@@ -227,10 +227,11 @@ type request struct {
 }
 
 func (v *View) newRequest(call *callout.Call, origin origin) *request {
-	return &request{
-		Call: call, view: v, origin: origin, process: v.processes.get(call.PID),
-		to: v.locate(call.Path), from: v.locate(call.From.Path),
+	from := call.From.Path
+	if filepath.Base(from) == ".git" && isDirectory(call.From) { // a nested repository's is a part of it
+		from += "/"
 	}
+	return &request{Call: call, view: v, origin: origin, process: v.processes.get(call.PID), to: v.locate(call.Path), from: v.locate(from)}
 }
 
 func (v *View) handle(call *callout.Call, origin origin) callout.Answer {
