@@ -27,7 +27,7 @@ test-stress:
 
 # Real toolchains and CPython's own file tests, with and without ackit.
 test-work:
-	go test -tags work ./cmd/ackit -run TestWork
+	go test -tags work -timeout 30m ./cmd/ackit -run TestWork
 
 # Installs the pinned agents, and runs them offline against a scripted model.
 test-hosts:
