@@ -24,6 +24,7 @@ test-stress:
 	go test ./cmd/ackit -run 'TestNetwork$$/races' -timeout 6h -v -tries 100000
 	go test ./cmd/ackit -run TestCheckHookAndKernelAgree -timeout 60m -seeds 500
 	go test ./cmd/ackit -run TestUndo -timeout 60m -undo-seeds 1000
+	go test ./cmd/ackit -run TestGit -timeout 2h -git-seeds 100
 
 # Real toolchains and CPython's own file tests, with and without ackit.
 test-work:
