@@ -104,9 +104,11 @@ func socketHabits([]string) error {
 	address := sockaddr("127.0.0.1:4100")
 	show("bind and close", withSocket(unix.SOCK_STREAM, 0, func(fd int) error { return unix.Bind(fd, address) }))
 	show("nobody listens", withSocket(unix.SOCK_STREAM, 0, func(fd int) error { return unix.Connect(fd, address) }))
-	for range 2 {
+	for range 50 { // each takes the port that the last has just closed
 		show("serve", withSocket(unix.SOCK_STREAM, 0, func(server int) error {
-			show("listen", errors.Join(unix.SetsockoptInt(server, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(server, address), unix.Listen(server, 8)))
+			if err := errors.Join(unix.SetsockoptInt(server, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(server, address), unix.Listen(server, 8)); err != nil {
+				return err
+			}
 			show("client", withSocket(unix.SOCK_STREAM, 0, func(fd int) error {
 				show("bind, connect", errors.Join(unix.SetsockoptInt(fd, unix.SOL_TCP, unix.TCP_NODELAY, 1), unix.Bind(fd, sockaddr("127.0.0.2:0")), unix.Connect(fd, address)))
 				show("connect again", unix.Connect(fd, address))

@@ -44,6 +44,14 @@ func (c *call) callersSocket() (socket int, err error) {
 	return socket, c.commit()
 }
 
+// letGoOfSocket comes before the reply. The caller may close its socket at once, and bind the port again.
+func (c *call) letGoOfSocket() {
+	if c.finish == nil {
+		c.release()
+		c.held = nil
+	}
+}
+
 func (c *call) socketPath() string { return proc.Path(int(c.thread), "fd/"+strconv.Itoa(c.int(0))) }
 
 // socketInode is 0 if the call's first argument is no socket.

@@ -82,6 +82,7 @@ func isTCP(socket int) bool {
 // listen is trapped to let go of a copy, and to keep a server from other machines while the network
 // is open. Where it is restricted, the socket was confined when it was made.
 func (c *call) listen() error {
+	defer c.letGoOfSocket()
 	defer c.copies.dropListener(c.socketInode())
 	if !c.Policy.Network.ListensOnLoopback(c.isExempt()) || c.isRestricted() {
 		return errProceed

@@ -81,6 +81,7 @@ func (c *call) bind() error {
 	case path != "":
 		return c.bindPath(a, path)
 	}
+	defer c.letGoOfSocket()
 	socket, err := c.callersSocket()
 	if errors.Is(err, errNoCopy) {
 		if err = c.withoutCopy(unix.EINVAL); errors.Is(err, errProceed) {
@@ -203,6 +204,7 @@ func (c *call) connect() error {
 
 // connectCaller connects the caller's socket. A Unix address must have been judged already.
 func (c *call) connectCaller(a address) error {
+	defer c.letGoOfSocket()
 	socket, err := c.callersSocket()
 	if errors.Is(err, errNoCopy) {
 		return c.withoutCopy(unix.EISCONN)
