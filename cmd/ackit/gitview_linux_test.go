@@ -34,6 +34,7 @@ func TestGitView(t *testing.T) {
 		{name: "long-rebase", before: twoCommits + moreOnTop, inside: "git rebase team; git rebase --onto main team; git revert --no-edit HEAD~2..HEAD"},
 		{name: "late-conflict", before: twoCommits, inside: "git rebase regen", mayRefuse: true},
 		{name: "autostash", inside: "ackit task generate; echo x > src/a; git add -A; git rebase --autostash team"},
+		{name: "autostash-conflict", before: "echo mine >> vendor/v", inside: "git rebase --autostash team", mayRefuse: true},
 		{name: "patch-series", before: "for b in team regen; do git format-patch -1 --stdout $b; done > ../p", inside: "git am ../p", mayRefuse: true},
 		{name: "bisect", before: twoCommits + moreOnTop, inside: "git bisect start HEAD main; git bisect run test ! -e vendor/w; git bisect reset"},
 		{name: "kinds-of-file", inside: "git switch kinds; git switch regen; git switch kinds",

@@ -1,7 +1,6 @@
 package gitview
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -262,16 +261,18 @@ func (b *build) copyWithout(pack *odb.Pack, omitted []odb.ID) (string, error) {
 	if err := errors.Join(b.root.RemoveAll(dir), b.root.Mkdir(dir, 0o777)); err != nil {
 		return "", err
 	}
-	data, dataErr := b.root.OpenFile(dir+"/data", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
-	defer data.Close()
-	index, indexErr := b.root.OpenFile(dir+"/index", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
-	defer index.Close()
-	if err := errors.Join(dataErr, indexErr); err != nil {
+	data, err := b.root.OpenFile(dir+"/data", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
+	if err != nil {
 		return "", err
 	}
-	out := bufio.NewWriter(index)
-	checksum, err := pack.Without(func(id odb.ID) bool { return b.sight.hidden[id] != "" }, data, out)
-	if err := errors.Join(err, out.Flush(), data.Sync(), index.Sync()); err != nil {
+	defer data.Close()
+	index, err := b.root.OpenFile(dir+"/index", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
+	if err != nil {
+		return "", err
+	}
+	defer index.Close()
+	checksum, err := pack.Without(func(id odb.ID) bool { return b.sight.hidden[id] != "" }, data, index)
+	if err := errors.Join(err, data.Sync(), index.Sync()); err != nil {
 		return "", err
 	}
 	base := dir + "/pack-" + checksum.String()

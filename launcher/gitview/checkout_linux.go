@@ -111,11 +111,7 @@ func (c *command) postpone(path string, change pendingChange) {
 
 // discardWrites gives git a file that no one will read. Git would not trust the stat of a device.
 func discardWrites() callout.Answer {
-	fd, err := unix.MemfdCreate("ackit", unix.MFD_CLOEXEC)
-	if err != nil {
-		return failure(err)
-	}
-	return serveFile(os.NewFile(uintptr(fd), "memfd"), nil)
+	return serveFile(newMemoryFile())
 }
 
 // removeDirectory puts off the removal of a directory that git believes it has emptied.
@@ -137,11 +133,11 @@ func (q *request) removeDirectory(c *command, w worktree) callout.Answer {
 
 func (c *command) makeDirectory(w worktree, rel string) error {
 	path := w.path(rel)
-	switch {
-	case c.pending[path] == pendingDirectoryRemoval:
+	switch c.pending[path] {
+	case pendingDirectoryRemoval:
 		delete(c.pending, path)
 		return nil
-	case c.pending[path] == pendingRemoval:
+	case pendingRemoval:
 		if err := c.changeNow(w, odb.File{Path: rel}); err != nil {
 			return err
 		}

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"ackit/guard/fsutil"
 	"ackit/sandbox/callout"
 )
@@ -24,8 +26,10 @@ type command struct {
 	journal *journal // nil for any other program
 
 	// mutex is held while one of its changes is judged.
-	mutex   sync.Mutex
-	refused bool
+	mutex sync.Mutex
+	// refusal is the note that it was refused with, if it was.
+	refusal  string
+	isEnding bool
 	// pending are the changes that git believes it has made to protected files.
 	pending map[string]pendingChange
 	// written are the protected files that have since been written for it.
@@ -112,7 +116,7 @@ func (c *command) refuse(reason error) callout.Answer {
 	if c.journal == nil {
 		return callout.Refusal(0, note)
 	}
-	c.refused, c.pending = true, nil
+	c.pending = nil
 	outcome := "Nothing was changed, whatever git says next."
 	if err := c.journal.undo(); err != nil {
 		outcome = "Not all that git had done could be undone (" + fsutil.Printable(err.Error()) + "); look at `git status`."
@@ -121,7 +125,30 @@ func (c *command) refuse(reason error) callout.Answer {
 	if other, found := errors.AsType[*advisedError](reason); found {
 		advice = other.advice
 	}
-	return callout.Refusal(0, note+" "+outcome+" "+advice)
+	c.refusal = note + " " + outcome + " " + advice
+	return callout.Refusal(0, c.refusal)
+}
+
+// refuseAgain answers the later changes of a refused command. If an autostash can't be applied, git
+// hides why, tries to store it, and then reports success. So that is where it is told, and ended.
+func (c *command) refuseAgain(p *process) callout.Answer {
+	if !p.is("stash") || !slices.Contains(p.args, "store") || p.pid == c.root.pid {
+		return callout.Refusal(0, "")
+	}
+	if !c.isEnding {
+		c.isEnding = true
+		return callout.Answer{Verdict: callout.Again, Note: c.refusal}
+	}
+	var parents []int
+	for _, pid := identify(p.pid); pid > 1 && !slices.Contains(parents, c.root.pid); _, pid = identify(pid) {
+		parents = append(parents, pid)
+	}
+	if slices.Contains(parents, c.root.pid) && c.root.isAlive() {
+		for _, pid := range parents {
+			_ = unix.Kill(pid, unix.SIGPIPE) // the one signal of which shells say nothing
+		}
+	}
+	return callout.Refusal(0, "")
 }
 
 // An advisedError has a better way to go on than to ask the user.

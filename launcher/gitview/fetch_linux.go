@@ -25,7 +25,8 @@ func (q *request) fetchFirst() (note string) {
 	w := q.callerWorktree()
 	h := w.helper().forTransfer()
 	h.caller = p.processID
-	remote, refspecs := "", operands
+	var remote string
+	var refspecs []string
 	if len(operands) > 0 {
 		remote, refspecs = operands[0], operands[1:]
 	} else {

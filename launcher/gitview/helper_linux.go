@@ -96,15 +96,21 @@ func (h helper) run(input []byte, args ...string) (output, messages string, err 
 	if err != nil {
 		return "", "", err
 	}
-	stdin, inputErr := callout.MemoryFile(input)
-	defer stdin.Close()
-	stdout, outputErr := newMemoryFile()
-	defer stdout.Close()
-	stderr, messagesErr := newMemoryFile()
-	defer stderr.Close()
-	if err := errors.Join(inputErr, outputErr, messagesErr); err != nil {
+	stdin, err := callout.MemoryFile(input)
+	if err != nil {
 		return "", "", err
 	}
+	defer stdin.Close()
+	stdout, err := newMemoryFile()
+	if err != nil {
+		return "", "", err
+	}
+	defer stdout.Close()
+	stderr, err := newMemoryFile()
+	if err != nil {
+		return "", "", err
+	}
+	defer stderr.Close()
 	line := []string{"git", "--no-pager", "--no-replace-objects"}
 	for _, setting := range []string{
 		"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.commitGraph=false", "core.alternateRefsCommand=true", "gc.auto=0",

@@ -131,7 +131,7 @@ func (u *indexUpdate) stageFillers() error {
 		switch {
 		case !isStaged || wasStaged && fileOf(old) == fileOf(u.new.Entries[at]) && !old.IntentToAdd:
 			continue
-		case u.request.view.own.has(path):
+		case u.view.own.has(path):
 			own = append(own, fileOf(u.new.Entries[at]))
 		case wasStaged:
 			u.new.Entries[at] = old
@@ -224,7 +224,7 @@ func (u *indexUpdate) check() (removed []git.Entry, err error) {
 		if !vetting.judge.isProtected(entry.Path) {
 			continue
 		}
-		if u.request.view.isControl(u.top + "/" + entry.Path) { // the user has had it checked out
+		if u.view.isControl(u.top + "/" + entry.Path) { // the user has had it checked out
 			facts = append(facts, fact{accepted, fileOf(entry)})
 		}
 		if _, isStaged := search(come, entry.Path, 0); !isStaged && !entry.IntentToAdd {
@@ -244,7 +244,7 @@ func (u *indexUpdate) claimUnchanged(gone, come []git.Entry, judge judge) {
 	if u.checkout == "" {
 		return
 	}
-	own := &u.request.view.own
+	own := &u.view.own
 	unchanged := u.compare().unchanged(gone, u.real)
 	for _, entry := range gone {
 		if unchanged[entry.Path] {
@@ -294,7 +294,7 @@ func (u *indexUpdate) restoreStats(isReal bool) {
 		entry := &u.new.Entries[at]
 		old, isTracked := u.real.find(entry.Path)
 		switch {
-		case unchanged[entry.Path] && (isReal || isTracked || u.request.view.own.has(u.path(entry.Path))):
+		case unchanged[entry.Path] && (isReal || isTracked || u.view.own.has(u.path(entry.Path))):
 			entry.Stat = u.lstat(entry.Path).stat
 		case !isReal:
 			continue

@@ -280,8 +280,8 @@ func (q *request) change() callout.Answer {
 	defer c.mutex.Unlock()
 	// A refused command may still clear away its temporary objects, and the checkout that it began.
 	clearsAway := q.Op == callout.Unlink && (q.to.area == objectArea || q.process.is("worktree", "clone"))
-	if c.refused && !clearsAway {
-		return callout.Refusal(0, "")
+	if c.refusal != "" && !clearsAway {
+		return c.refuseAgain(q.process)
 	}
 	answer, err := q.judgeChange(c)
 	if err != nil {
