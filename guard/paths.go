@@ -79,7 +79,7 @@ func (r *resolver) resolve(path string) (resolved string, aliases []string) {
 		if name, rest, _ = strings.Cut(rest, "/"); name == "" {
 			continue
 		}
-		next := filepath.Join(resolved, name)
+		next := step(resolved, name)
 		state := r.look(next)
 		if aliases == nil {
 			r.plainDir = resolved
@@ -97,6 +97,14 @@ func (r *resolver) resolve(path string) (resolved string, aliases []string) {
 		}
 	}
 	return resolved, aliases
+}
+
+// step is filepath.Join for a clean directory and one component, without the cost of cleaning.
+func step(dir, name string) string {
+	if dir == "/" || name == "." || name == ".." {
+		return filepath.Join(dir, name)
+	}
+	return dir + "/" + name
 }
 
 // missing reports whether nothing can be at path. It looks at the ancestors first, which paths share.
@@ -196,6 +204,7 @@ func expandBraces(pattern string) []string {
 
 // product joins each of the starts, the middle and each of the ends.
 func product(starts []string, middle string, ends []string) (all []string) {
+	all = slices.Grow(all, len(starts)*len(ends))
 	for _, start := range starts {
 		for _, end := range ends {
 			all = append(all, start+middle+end)

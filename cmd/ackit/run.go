@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +67,7 @@ func (f *launchFlags) runWith(launch func(context.Context, launcher.Options) (sa
 		if f.Mode, err = sandbox.ParseMode(*f.mode); err != nil {
 			return err
 		}
+		postponeCollection()
 		f.config.Command = command
 		f.Config, f.Print = *f.config, newPrinter(cmd.ErrOrStderr()).notice
 		f.Attended = onTerminal(cmd.ErrOrStderr())
@@ -74,6 +77,13 @@ func (f *launchFlags) runWith(launch func(context.Context, launcher.Options) (sa
 		}
 		return err
 	}
+}
+
+// postponeCollection spares a launch its garbage collection, by letting the heap grow to 8 MB at first.
+func postponeCollection() {
+	const percent, launchTime = 200, 200 * time.Millisecond
+	usual := debug.SetGCPercent(percent)
+	time.AfterFunc(launchTime, func() { debug.SetGCPercent(usual) })
 }
 
 func addModeFlag(cmd *cobra.Command) *string {
