@@ -56,18 +56,21 @@ func parentOf(dir int) (parent int, name string, err error) {
 	return -1, "", unix.ENAMETOOLONG
 }
 
-// pinThroughDirectory is pin for a file whose path only its directory can give.
-func (c *call) pinThroughDirectory(n name) (*file, error) {
+// pinThroughDirectory is pin for a file whose path only its directory can give. It resolves the
+// name again, so it must come to the file that was pinned: any other, in /proc say, has its own checks.
+func (c *call) pinThroughDirectory(n name, pinned int) (*file, error) {
+	var first file
+	if err := statx(pinned, "", &first.status); err != nil {
+		return nil, err
+	}
 	e, err := c.entry(n)
 	if err != nil {
 		return nil, err
 	}
 	f, err := e.occupant()
-	if err == nil {
-		f.fd, f.status, err = c.pinEntry(e.dir.fd, e.name)
-	}
-	if err != nil || f.status.Mnt_id != e.dir.status.Mnt_id || f.is(unix.S_IFLNK) && !n.noFollow || e.isDots() || e.given != e.name {
+	if err != nil || identify(f) != identify(&first) || f.status.Mnt_id != e.dir.status.Mnt_id || e.isDots() || e.given != e.name {
 		return nil, unix.ENAMETOOLONG
 	}
+	f.fd = pinned
 	return f, nil
 }

@@ -47,7 +47,7 @@ func (c *call) pin(n name) (*file, error) {
 	}
 	f, err := w.arrive(fd)
 	if errors.Is(err, unix.ENAMETOOLONG) && n.path != "" {
-		return c.pinThroughDirectory(n)
+		return c.pinThroughDirectory(n, fd)
 	}
 	return f, err
 }
@@ -90,8 +90,8 @@ func (w *walk) resolve(dir int, path string, followLast bool) (int, error) {
 	}
 	for path != "" {
 		fd, err := w.hold(unix.Openat2(dir, path, &how))
-		// Some container profiles refuse openat2.
-		if !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.ENOSYS) && !errors.Is(err, unix.EPERM) {
+		// Some container profiles refuse openat2, and a link's target can make the path too long for it.
+		if !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.ENOSYS) && !errors.Is(err, unix.EPERM) && len(path) < unix.PathMax {
 			return fd, err
 		}
 		if dir, path, err = w.pastNextSymlink(dir, path, followLast); err != nil {
