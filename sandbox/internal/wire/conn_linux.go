@@ -57,7 +57,9 @@ func (c *conn) send(message any, fds []int) error {
 	}
 	var sendErr error
 	err := c.raw.Write(func(socket uintptr) bool {
-		sendErr = unix.Sendmsg(int(socket), c.out.Bytes(), rights, nil, unix.MSG_NOSIGNAL)
+		for sendErr = unix.EINTR; errors.Is(sendErr, unix.EINTR); {
+			sendErr = unix.Sendmsg(int(socket), c.out.Bytes(), rights, nil, unix.MSG_NOSIGNAL)
+		}
 		return !errors.Is(sendErr, unix.EAGAIN)
 	})
 	return errors.Join(err, sendErr)
@@ -69,7 +71,10 @@ func (c *conn) receive(message any) (fds []int, err error) {
 	var size, rightsSize int
 	var receiveErr error
 	err = c.raw.Read(func(socket uintptr) bool {
-		size, rightsSize, _, _, receiveErr = unix.Recvmsg(int(socket), c.packet, rights, unix.MSG_CMSG_CLOEXEC)
+		// To give up on a signal would leave this answer for the next question.
+		for receiveErr = unix.EINTR; errors.Is(receiveErr, unix.EINTR); {
+			size, rightsSize, _, _, receiveErr = unix.Recvmsg(int(socket), c.packet, rights, unix.MSG_CMSG_CLOEXEC)
+		}
 		return !errors.Is(receiveErr, unix.EAGAIN)
 	})
 	if err := errors.Join(err, receiveErr); err != nil {
