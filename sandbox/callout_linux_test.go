@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"ackit/sandbox/callout"
+	"ackit/sandbox/internal/proc"
 )
 
 type testHandler struct {
@@ -146,6 +148,26 @@ func TestCalloutShowsProgress(t *testing.T) {
 		})
 		if output := f.shell(mode, "cat src/file src/dir/file"); output != "public served" || f.stderr != "ackit: first\nackit: second\n" {
 			t.Errorf("got %q and %q", output, f.stderr)
+		}
+	}, Full)
+}
+
+func TestRepeatedCalloutsHoldNoMoreDescriptors(t *testing.T) {
+	inModes(t, func(t *testing.T, mode Mode) {
+		f := newFixture(t)
+		var asked atomic.Int32
+		f.on(callout.Watch{Ops: callout.Read, Path: f.path("ws/src/file")}, func(call *callout.Call) callout.Answer {
+			switch asked.Add(1) {
+			case 1:
+				supervisor, err := proc.Status(call.PID)
+				must(t, err, unix.Prlimit(supervisor.Parent, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 128, Max: 128}, nil))
+			case 200:
+				return callout.Answer{}
+			}
+			return callout.Answer{Verdict: callout.Again}
+		})
+		if output := f.run(mode, "cat", "src/file"); output != "public" {
+			t.Errorf("got %q\n%s", output, f.stderr)
 		}
 	}, Full)
 }

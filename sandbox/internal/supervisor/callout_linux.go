@@ -140,6 +140,7 @@ func (c *call) consultOnMissing(n name, flags int) error {
 func (c *call) serveAsking() error {
 	const mostQuestions = 64
 	for len(c.cleared) < mostQuestions {
+		heldBefore := len(c.held)
 		err := c.serve()
 		c.unlockEntries()
 		if !errors.Is(err, errAsk) {
@@ -150,13 +151,17 @@ func (c *call) serveAsking() error {
 			return err
 		}
 		c.passOn(answer)
-		if answer.Verdict == callout.Again {
-			continue
-		}
-		if answer.Verdict != callout.Continue {
+		switch answer.Verdict {
+		case callout.Continue:
+			c.cleared = append(c.cleared, c.question)
+		case callout.Again: // it may come any number of times
+			for _, fd := range c.held[heldBefore:] {
+				unix.Close(fd)
+			}
+			c.held = c.held[:heldBefore]
+		default:
 			return c.obey(answer)
 		}
-		c.cleared = append(c.cleared, c.question)
 		c.Policy = c.policy.Load() // the handler may have replaced it
 	}
 	return unix.EBUSY
