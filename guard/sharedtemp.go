@@ -3,6 +3,7 @@ package guard
 import (
 	"crypto/sha256"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -50,8 +51,8 @@ func (p *Policy) madeBySession(root, path string) bool {
 	return false
 }
 
-// RecordCreation must be called before a session puts a file at a path for which Decide has given
-// decision. born is now for a new file, and earlier for one that is moved or linked there.
+// RecordCreation is called as a session puts a file at a path for which Decide has given decision.
+// born is now for a new file, and earlier for one that is moved or linked there.
 func (p *Policy) RecordCreation(decision Decision, born time.Time) {
 	if decision.Rule.ID != SharedTempRule || p.TempRecords == "" || p.madeBySession(decision.Rule.Path, filepath.Dir(decision.Path)) {
 		return
@@ -62,8 +63,9 @@ func (p *Policy) RecordCreation(decision Decision, born time.Time) {
 	}
 	// Without a record the file is only made unchangeable, so errors are passed over.
 	_ = os.Mkdir(p.TempRecords, 0o700)
-	_ = os.Remove(record)
-	_ = os.Symlink(fmt.Sprintf("%d %.1000s", born.UnixNano(), decision.Path), record)
+	next := fmt.Sprint(record, ".", rand.Uint64()) // a path is never without its record
+	_ = os.Symlink(fmt.Sprintf("%d %.1000s", born.UnixNano(), decision.Path), next)
+	_ = os.Rename(next, record)
 }
 
 func (p *Policy) tempRecord(path string) string {

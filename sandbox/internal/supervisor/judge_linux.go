@@ -62,6 +62,7 @@ func (c *call) allowNew(e *entry, kind guard.Kind, what callout.Call, source *fi
 			return err
 		}
 	}
+	born := source.birth() // before the look: another caller may make the file just after it
 	if !decision.Allowed || e.isDots() || decision.Rule.ID == guard.SharedTempRule {
 		if _, err := e.occupant(); !errors.Is(err, unix.ENOENT) {
 			return cmp.Or[error](err, unix.EEXIST)
@@ -70,7 +71,7 @@ func (c *call) allowNew(e *entry, kind guard.Kind, what callout.Call, source *fi
 	if err := c.allowChange(decision, e.dir); err != nil {
 		return err
 	}
-	c.Policy.RecordCreation(decision, source.birth())
+	c.Policy.RecordCreation(decision, born)
 	return nil
 }
 

@@ -45,7 +45,8 @@ func (c *call) rename(fromName, toName name, flags int) error {
 		return unix.EEXIST
 	}
 
-	decision := c.decideMove(moved, replaced)
+	arrival := c.decideMove(moved, replaced)
+	decision := arrival
 	switch {
 	case decision.Allowed && replaces && flags&unix.RENAME_EXCHANGE != 0:
 		decision = c.decideMove(replaced, moved)
@@ -61,14 +62,32 @@ func (c *call) rename(fromName, toName name, flags int) error {
 	if c.landsAboveControlFile(moved, replaced) || flags&unix.RENAME_EXCHANGE != 0 && c.landsAboveControlFile(replaced, moved) {
 		return unix.EXDEV
 	}
-	c.Policy.RecordCreation(decision, moved.birth())
+	if !replaces { // what stands there keeps its record, since the rename may fail
+		c.Policy.RecordCreation(arrival, moved.birth())
+	}
 	c.sockets.settle(moved.path)
 	c.sockets.settle(replaced.path)
 	cancel := c.Record.BeforeRename(from.place(), to.place(), flags&unix.RENAME_EXCHANGE != 0)
 	if err = c.act(wire.Change{Kind: wire.Rename, From: from.dir.fd, Source: from.given, Dir: to.dir.fd, Name: to.given, Flags: flags}); err != nil {
 		cancel()
+		return err
 	}
-	return err
+	c.recordArrival(arrival, to)
+	if flags&unix.RENAME_EXCHANGE != 0 {
+		c.recordArrival(decision, from)
+	}
+	return nil
+}
+
+// recordArrival keeps a file that was moved into a shared temporary directory the session's own. It
+// looks again, since overlayfs gives a file that it copies up a new time of birth.
+func (c *call) recordArrival(decision guard.Decision, e *entry) {
+	if decision.Rule.ID != guard.SharedTempRule {
+		return
+	}
+	if arrived, err := e.occupant(); err == nil {
+		c.Policy.RecordCreation(decision, arrived.birth())
+	}
 }
 
 func (c *call) decideMove(moved, place *file) guard.Decision {
