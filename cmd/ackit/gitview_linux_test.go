@@ -47,6 +47,8 @@ func TestGitView(t *testing.T) {
 		{name: "recommit", before: "git switch -q regen", inside: "git reset -q HEAD~; git add -A; git commit -qm again"},
 		{name: "index-removed", inside: "rm .git/index; git add -A; git commit -q --allow-empty -m x"},
 
+		{name: "status-refresh", before: "touch src/a gen/*", inside: "git status -s; git diff-files --quiet"},
+
 		// What a task wrote, and what the user did.
 		{name: "task-commit-all", inside: "ackit task generate; git diff; git commit -qam x; git push -q"},
 		{name: "task-stash", inside: "ackit task generate; git stash -u; git stash pop; git add -A; git stash; git switch team; git stash pop --index; git commit -qm x"},

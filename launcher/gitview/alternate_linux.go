@@ -29,7 +29,8 @@ import (
 //
 // Sessions with the same guards share one. Each lets through only the packs that it has checked.
 type alternate struct {
-	name    string // in ackit's directory
+	name    string        // in ackit's directory
+	policy  *guard.Policy // that it is named after
 	isStale bool
 	// sources are the real packs that it was built from, each with whether it is clean.
 	sources map[string]bool
@@ -68,7 +69,7 @@ func (r *repository) alternateDir() string { return filepath.Join(r.dir, ackitDi
 
 func (r *repository) isAlternateCurrent() bool {
 	a := &r.alternate
-	if a.isStale || a.name != alternateName(r.sight.decisions.policy) || len(a.sources) != len(r.store.Packs) {
+	if a.isStale || a.policy != r.sight.decisions.policy || len(a.sources) != len(r.store.Packs) {
 		return false
 	}
 	for _, pack := range r.store.Packs {
@@ -101,7 +102,8 @@ func (r *repository) syncAlternate() error {
 		return nil
 	}
 	a := &r.alternate
-	*a = alternate{name: alternateName(r.sight.decisions.policy), isStale: true, sources: map[string]bool{}}
+	policy := r.sight.decisions.policy
+	*a = alternate{name: alternateName(policy), policy: policy, isStale: true, sources: map[string]bool{}}
 	b := build{repository: r, omitted: map[string][]odb.ID{}}
 	var state []string
 	hidden := slices.Sorted(maps.Keys(r.sight.hidden))

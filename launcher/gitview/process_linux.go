@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"ackit/launcher/gitview/internal/odb"
 )
 
@@ -43,8 +45,7 @@ func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid)
 // identify returns a zero id for a process that has ended.
 func identify(pid int) (id processID, parent int) {
 	const state, parentField, startField = 0, 1, 19 // counted from after the name
-	content, _ := os.ReadFile(procFile(pid, "stat"))
-	text := string(content)
+	text := readStat(pid)
 	start, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
 	if start < 0 || len(fields) <= startField || fields[state] == "Z" {
@@ -52,6 +53,18 @@ func identify(pid int) (id processID, parent int) {
 	}
 	parent, _ = strconv.Atoi(fields[parentField])
 	return processID{pid, fields[startField], text[start+1 : end]}, parent
+}
+
+// readStat makes a third of the system calls of os.ReadFile, and is on the path of every call.
+func readStat(pid int) string {
+	fd, err := unix.Open(procFile(pid, "stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var content [1024]byte
+	size, _ := unix.Read(fd, content[:])
+	return string(content[:max(size, 0)])
 }
 
 func (id processID) isAlive() bool {

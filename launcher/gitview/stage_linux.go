@@ -99,9 +99,7 @@ func (s *staging) prepare(stagesAll bool) error {
 	}
 	compare := s.compare()
 	unchanged := compare.unchanged(pick(s.shown.Entries, positions), s.real)
-	// A commit's hook, such as pre-commit, sets unstaged changes aside in a patch, which can't hold ours.
-	outer := s.process.command(s.view).outer
-	setsAside := outer != nil && outer.subcommand == "commit" && s.process.is("diff", "diff-index", "diff-files", "checkout")
+	setsAside := s.setsAside()
 	var own []odb.File
 	var newest uint32
 	for _, at := range positions {
@@ -152,6 +150,16 @@ func (s *staging) prepare(stagesAll bool) error {
 		s.shown.stamp.Modified = (int64(newest) + 1) * 1e9
 	}
 	return err
+}
+
+// setsAside is true where a commit's hook, such as pre-commit, may be putting unstaged changes in a
+// patch, which can't hold those to guarded files.
+func (s *staging) setsAside() bool {
+	if !s.process.is("diff", "diff-index", "diff-files", "checkout") {
+		return false
+	}
+	outer := s.process.command(s.view).outer
+	return outer != nil && outer.subcommand == "commit"
 }
 
 // isAfterAutostash is true between a rebase's stash and its first step.

@@ -3,6 +3,7 @@ package gitview
 import (
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -80,6 +81,7 @@ func New(options Options) *View {
 	v.warming = time.AfterFunc(launchTime, func() {
 		if policy.Repository != nil && policy.Git != guard.GitHidden {
 			_ = v.main.refresh() // the first reader is told of an error
+			debug.FreeOSMemory() // an idle launcher would keep what the scan used
 		}
 	})
 	return v
@@ -274,6 +276,10 @@ func (q *request) change() callout.Answer {
 		if answer, ready := q.awaitRefresh(r); !ready {
 			return answer
 		}
+	}
+	// The commonest change: git takes the lock in case it has something to write, and mostly has not.
+	if q.process.is("status") && q.Op&(callout.Create|callout.Unlink) != 0 && q.to.isInWorktreeDir() && filepath.Base(q.Path) == "index.lock" {
+		return callout.Answer{}
 	}
 	c := q.process.command(q.view)
 	c.mutex.Lock()
