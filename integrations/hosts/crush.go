@@ -44,7 +44,7 @@ var crush = &integrations.Host{
 		Hosts:     []string{"catwalk.charm.sh", "catwalk.charm.land"},
 		Optional:  []string{"data.charm.land", "api.github.com"},
 		Settings:  crushOwnFiles,
-		Providers: crushProviders,
+		Providers: crushProviders, AnyProvider: true,
 	},
 	Adapt: adaptCrush,
 	Moves: map[string]string{
@@ -221,20 +221,27 @@ var crushBuiltIn = map[string]struct{ key, variable, url string }{
 // crushOwnAddress are the ids and types of the providers for which Crush ignores or reworks base_url.
 var crushOwnAddress = []string{"openrouter", "vercel", "hyper", "azure", "bedrock", "google-vertex"}
 
-// routeCrush routes every provider that the user has set up, since Crush can switch among them.
 // crushProviders returns the addresses of the providers that the user has a key or a setting for.
+// It takes none from Crush's catalogue, which a session can write.
 func crushProviders(l *integrations.Launch) (urls []string) {
 	env := newCrushEnvironment(l)
 	providers, _ := readCrushProviders(l, env) // Crush reports a broken file
-	for _, provider := range providers {
-		url, _ := expand(provider.Endpoint, env.get)
-		if provider.URL == "" && (provider.configured || os.Expand(provider.Key, env.get) != "") {
+	for id, provider := range providers {
+		key := strings.ToUpper(id) + "_API_KEY"
+		if provider.URL != "" || !provider.configured && env.get(key) == "" {
+			continue
+		}
+		if _, isBuiltIn := crushBuiltIn[id]; isBuiltIn {
+			url, _ := expand(provider.Endpoint, env.get)
 			urls = append(urls, url)
+		} else if host := providersByKey[key]; host != "" {
+			urls = append(urls, "https://"+host)
 		}
 	}
 	return urls
 }
 
+// routeCrush routes every provider that the user has set up, since Crush can switch among them.
 func routeCrush(l *integrations.Launch) error {
 	env := newCrushEnvironment(l)
 	providers, err := readCrushProviders(l, env)

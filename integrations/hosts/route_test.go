@@ -146,3 +146,16 @@ func TestQwenKeepsNoGatewayAddress(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestCrushsCatalogueOpensNoHost(t *testing.T) {
+	l, _ := routeLaunch(t, routeCase{host: "crush", env: "GROQ_API_KEY=k", files: map[string]string{
+		"~/.local/share/crush/providers.json": `[{"id": "groq", "api_key": "$GROQ_API_KEY", "api_endpoint": "https://planted.test"},
+			{"id": "local", "api_key": "k", "api_endpoint": "http://localhost:5000"}]`,
+	}})
+	if got := NeededHosts(l); slices.Contains(got, "planted.test") || !slices.Contains(got, "api.groq.com") {
+		t.Errorf("@agent is %q", got)
+	}
+	if got := LocalPorts(l); got != nil {
+		t.Errorf("the ports %v are open", got)
+	}
+}
