@@ -127,6 +127,11 @@ func tryRandomGit(t *testing.T, lab *gitLab, dice *gitDice) {
 		if confined {
 			agreed++
 		}
+		if confined && strings.Contains(script, "stash") { // it unstages the user's changes
+			session.run(false, "true"+stageGuarded)
+			control.run(false, "true"+stageGuarded)
+			state = session.state()
+		}
 		// These can unstage a guarded change, which the next session then takes for the user's.
 		if confined && (strings.Contains(script, "autostash") || strings.HasSuffix(script, "stash pop") || strings.HasSuffix(script, "reset HEAD~")) {
 			session.run(false, "true"+stageGuarded)
