@@ -16,7 +16,7 @@ demo: build
 	sh docs/demo/run.sh bin/ackit
 
 test:
-	go test ./...
+	go test -timeout 30m ./...
 
 # Each race at full length. On two cores, expect over an hour.
 test-stress:

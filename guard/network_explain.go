@@ -69,7 +69,7 @@ func (n *Network) Lacks(other *Network) string {
 	}
 	for _, denied := range other.Deny {
 		if !lists(n.Deny, denied) {
-			return "the denial of " + denied.HostPattern.String()
+			return "the denial of " + denied.String()
 		}
 	}
 	for _, list := range other.Lists {

@@ -81,7 +81,7 @@ func (p *Policy) scanWorktrees(known []string) *WorktreeScan {
 	}
 	for _, dir := range git.WorktreeDirs(repo.CommonDir) {
 		stamp := stampOf(filepath.Join(dir, "gitdir"))
-		if dir == repo.CommonDir && dir == repo.GitDir {
+		if dir == repo.CommonDir && repo.GitDir == repo.CommonDir {
 			continue
 		}
 		checkout := git.CheckoutOf(dir)
