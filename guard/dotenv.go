@@ -59,11 +59,13 @@ func (l *loader) findDotenvFiles(rules []Rule) []string {
 		if rule.Glob == "" && isDotenvName(filepath.Base(rule.Path)) {
 			paths = append(paths, rule.Path)
 		} else if rule.Glob == "" && len(paths) < maxDotenvDirs {
-			paths = append(paths, dotenvFilesIn([]string{rule.Path}, 1)...)
+			paths = append(paths, dotenvFilesIn([]string{rule.Path}, 1, nil)...)
 		}
 	}
 	if hasPatterns {
-		paths = slices.Concat(paths, dotenvFilesIn(l.policyDirs, len(l.policyDirs)), dotenvFilesIn([]string{l.Workspace}, maxDotenvDirs))
+		// A mount that does not answer would hold up the launch.
+		below := dotenvFilesIn([]string{l.Workspace}, maxDotenvDirs, remoteMounts(l.Workspace))
+		paths = slices.Concat(paths, dotenvFilesIn(l.policyDirs, len(l.policyDirs), nil), below)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
@@ -113,7 +115,7 @@ func direnvFiles(watches string) (paths []string) {
 }
 
 // dotenvFilesIn lists dirs, and then the directories beneath them, up to limit in all.
-func dotenvFilesIn(dirs []string, limit int) (paths []string) {
+func dotenvFilesIn(dirs []string, limit int, skipped []string) (paths []string) {
 	for i := 0; i < min(len(dirs), limit); i++ {
 		dir, err := openDir(dirs[i])
 		if err != nil {
@@ -128,7 +130,7 @@ func dotenvFilesIn(dirs []string, limit int) (paths []string) {
 			switch name := entry.Name(); {
 			case isDotenvName(name) && !entry.IsDir():
 				paths = append(paths, filepath.Join(dirs[i], name))
-			case entry.IsDir() && len(dirs) < limit && !IsDependencyDir(name):
+			case entry.IsDir() && len(dirs) < limit && !IsDependencyDir(name) && !slices.Contains(skipped, filepath.Join(dirs[i], name)):
 				dirs = append(dirs, filepath.Join(dirs[i], name))
 			}
 		}

@@ -43,3 +43,14 @@ func mirrorsIn(mounts []*mountinfo.Info, trees []string) (mirrors []Mirror) {
 	}
 	return mirrors
 }
+
+// remoteMounts returns the mount points beneath dir that another process or machine serves.
+func remoteMounts(dir string) (points []string) {
+	mounts, _ := mountinfo.GetMounts(mountinfo.PrefixFilter(dir))
+	for _, m := range mounts {
+		if kind, _, _ := strings.Cut(m.FSType, "."); slices.Contains([]string{"fuse", "nfs", "nfs4", "cifs", "smb3", "autofs"}, kind) {
+			points = append(points, m.Mountpoint)
+		}
+	}
+	return points
+}

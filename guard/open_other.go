@@ -15,3 +15,5 @@ func verifyPath(file *os.File, path string) error {
 }
 
 func bindMirrors(...string) []Mirror { return nil }
+
+func remoteMounts(string) []string { return nil }
