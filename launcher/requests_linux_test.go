@@ -11,6 +11,7 @@ import (
 
 	"ackit/launcher/config"
 	"ackit/launcher/control"
+	"ackit/launcher/login"
 	"ackit/launcher/sessiondir"
 	"ackit/sandbox"
 )
@@ -79,6 +80,8 @@ func serveRequests(f *testing.F, workspace string) string {
 	s := newSession(options, built, directory)
 	s.plan, err = sandbox.NewPlan(built.Policy, sandbox.Auto)
 	check(err)
+	s.vault = login.New(built.Policy, nil)
+	f.Cleanup(s.startNetwork())
 	s.startLifecycle(built.Sources)
 	s.startTasks()
 	server, err := control.Listen(directory.Path)

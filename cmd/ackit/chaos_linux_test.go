@@ -234,7 +234,12 @@ func TestLaunchWalksNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer unix.Close(watcher)
-		if _, err := unix.InotifyAddWatch(watcher, t.dir+"/deep", unix.IN_ACCESS); err != nil {
+		for i := range 128 { // the search for .env files ends with these
+			if err := os.Mkdir(fmt.Sprint(t.dir, "/near", i), 0o755); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, err := unix.InotifyAddWatch(watcher, t.dir+"/deep/tree", unix.IN_ACCESS); err != nil {
 			t.Fatal(err)
 		}
 		for mode, walks := range map[string]bool{t.mode: false, "landlock": true} {
