@@ -1,6 +1,6 @@
 // Package mocknet runs a test on a machine of its own, whose only network leads to mock hosts.
 //
-//	this machine 192.0.2.1 ── 192.0.2.2   DNS, and an HTTP proxy on port 3128 for user:password
+//	this machine 192.0.2.1 ── 192.0.2.2   DNS, and an HTTP proxy for user:password on port 3128, with TLS on 3129
 //	                          198.51.100.10    allowed.test, and *.wild.test but for the next two
 //	                          10.9.8.7         private.wild.test
 //	                          127.0.0.1        loopback.wild.test

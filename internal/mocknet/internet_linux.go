@@ -64,8 +64,10 @@ func serveInternet() error {
 	}
 	go serveHTTP(listen(80), servePage)
 	go serveHTTP(listen(8080), servePage)
-	go serveHTTP(tls.NewListener(listen(443), newAuthority()), servePage)
+	authority := newAuthority()
+	go serveHTTP(tls.NewListener(listen(443), authority), servePage)
 	go serveHTTP(listen(3128), serveProxy)
+	go serveHTTP(tls.NewListener(listen(3129), authority), serveProxy)
 	go serveEach(listen(22), func(conn net.Conn) { fmt.Fprintf(conn, "SSH-2.0-mock %s\r\n", conn.LocalAddr()) })
 	go serveEach(listen(7), func(conn net.Conn) { _, _ = io.Copy(conn, conn) })
 	go serveEach(listen(53), func(net.Conn) {})

@@ -4,59 +4,35 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
-	"sync"
-	"time"
 
 	"ackit/guard"
 )
 
+// serveProxy serves a connection to the relay's own port, or to the user's proxy. A program with
+// proxy settings of its own may speak SOCKS or TLS to the latter, and the relay can judge neither.
+func (r *Router) serveProxy(ctx context.Context, conn *bufferedConn, c *client) {
+	const socks4, socks5 = 4, 5
+	conn.ahead = make([]byte, 1)
+	if _, err := conn.TCPConn.Read(conn.ahead); err != nil {
+		return
+	}
+	switch first := conn.ahead[0]; {
+	case first != socks4 && first != socks5 && first != tlsHandshake || !r.upstream.isAt(c.to):
+		r.serveHTTP(ctx, conn, c)
+	case r.network().Restricts(c.caller.Exempt):
+		c.fail(refusalBecause(c.to.String(), "while the network is restricted, a program must take this proxy from $https_proxy, not from its own settings"))
+		reset(conn)
+	default:
+		r.serveTunnel(ctx, conn, c, r.dialDirectly)
+	}
+}
+
 // serveHTTP serves one connection as an HTTP proxy, or as the server of the client's own host.
-func (r *Router) serveHTTP(ctx context.Context, conn *net.TCPConn, c *client) {
+func (r *Router) serveHTTP(ctx context.Context, conn *bufferedConn, c *client) {
 	ServeHTTP(conn, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.serveRequest(ctx, w, request, c) }))
 }
-
-// ServeHTTP serves one connection, and returns when it and its requests have ended.
-func ServeHTTP(conn net.Conn, handler http.Handler) {
-	var requests sync.WaitGroup
-	ended := make(chan struct{})
-	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			requests.Add(1)
-			defer requests.Done()
-			handler.ServeHTTP(w, request)
-		}),
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateClosed || state == http.StateHijacked {
-				close(ended)
-			}
-		},
-		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
-	}
-	_ = server.Serve(&onceListener{conn: conn})
-	<-ended
-	requests.Wait()
-}
-
-// A onceListener yields one connection.
-type onceListener struct {
-	conn     net.Conn
-	accepted bool
-}
-
-func (l *onceListener) Accept() (net.Conn, error) {
-	if l.accepted {
-		return nil, net.ErrClosed
-	}
-	l.accepted = true
-	return l.conn, nil
-}
-
-func (l *onceListener) Close() error   { return nil }
-func (l *onceListener) Addr() net.Addr { return l.conn.LocalAddr() }
 
 func (r *Router) serveRequest(ctx context.Context, w http.ResponseWriter, request *http.Request, c *client) {
 	var err error
@@ -108,8 +84,8 @@ func (r *Router) connect(ctx context.Context, w http.ResponseWriter, request *ht
 	if err != nil {
 		return err
 	}
-	ahead, _ := buffers.Peek(buffers.Reader.Buffered())
-	conn := &bufferedConn{TCPConn: hijacked.(*net.TCPConn), ahead: ahead}
+	conn := hijacked.(*bufferedConn)
+	conn.ahead, _ = buffers.Peek(buffers.Reader.Buffered())
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // a failure shows at the next read
 	if server == nil {
 		r.intercept(conn, c, to)
@@ -120,26 +96,22 @@ func (r *Router) connect(ctx context.Context, w http.ResponseWriter, request *ht
 }
 
 // forward passes on one plain request. It reuses no connection, since each is judged for its caller.
-func (r *Router) forward(w http.ResponseWriter, request *http.Request, c *client) (failure error) {
+func (r *Router) forward(w http.ResponseWriter, request *http.Request, c *client) error {
 	to, err := guard.EndpointOf(request.URL.String())
 	if err != nil {
 		return badTarget{err}
 	}
 	transport := &http.Transport{DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes, DialContext: r.Dialer(c.caller)}
-	if request.URL.Scheme == "http" && r.upstream.speaksHTTPFor(to) {
+	if request.URL.Scheme == "http" && r.upstream.carriesHTTPTo(to) {
 		proxy, err := r.proxyFor(request.Context(), to, c.caller, "http")
 		if err != nil {
 			return err
 		}
 		if proxy != nil {
 			r.noteReached(to, c.caller)
-			transport.Proxy, transport.DialContext = http.ProxyURL(proxy), newDialer().DialContext
+			dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return dialProxy(ctx, proxy) }
+			transport.Proxy, transport.DialContext, transport.DialTLSContext = http.ProxyURL(proxy), dial, dial
 		}
 	}
-	(&httputil.ReverseProxy{
-		Rewrite:   func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
-		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
-		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
-	}).ServeHTTP(w, request)
-	return failure
+	return Forward(w, request, transport)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -14,12 +15,15 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
 	socks "golang.org/x/net/proxy"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
+	"ackit/lifecycle/gateway"
 )
 
 // upstream is the user's own proxy, if they have one.
@@ -77,27 +81,47 @@ func (u upstream) proxyFor(to guard.Endpoint, scheme string) (*url.URL, error) {
 	return u.choose(&url.URL{Scheme: scheme, Host: to.String()})
 }
 
-func (u upstream) speaksHTTPFor(to guard.Endpoint) bool {
+// carriesHTTPTo reports whether plain requests to a host go through a proxy.
+func (u upstream) carriesHTTPTo(to guard.Endpoint) bool {
 	proxy, _ := u.proxyFor(to, "http")
 	return proxy != nil
+}
+
+// proxyRoots are the system's, and those that the user has given the Node-based agents.
+var proxyRoots = sync.OnceValue(func() *x509.CertPool {
+	if config := gateway.NewTransport().TLSClientConfig; config != nil {
+		return config.RootCAs
+	}
+	return nil
+})
+
+// dialProxy connects to the user's proxy itself.
+func dialProxy(ctx context.Context, proxy *url.URL) (conn net.Conn, err error) {
+	address, err := guard.EndpointOf(proxy.String())
+	if err != nil {
+		return nil, err
+	}
+	if proxy.Scheme == "https" {
+		dialer := tls.Dialer{NetDialer: newDialer(), Config: &tls.Config{RootCAs: proxyRoots()}}
+		conn, err = dialer.DialContext(ctx, "tcp", address.String())
+	} else {
+		conn, err = newDialer().DialContext(ctx, "tcp", address.String())
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok { // a client would show only a reset or a 502
+		return nil, refusalBecause(address.String(), "the proxy's certificate is not trusted ("+fsutil.Printable(untrusted.Err.Error())+"); launch with its authority in $SSL_CERT_FILE")
+	} else if err != nil {
+		return nil, fmt.Errorf("can't reach your proxy: %w", err)
+	}
+	return conn, nil
 }
 
 // dialThrough opens a tunnel through the user's proxy.
 func dialThrough(ctx context.Context, proxy *url.URL, to guard.Endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	address, err := guard.EndpointOf(proxy.String())
+	conn, err := dialProxy(ctx, proxy)
 	if err != nil {
 		return nil, err
-	}
-	var conn net.Conn
-	if proxy.Scheme == "https" {
-		conn, err = (&tls.Dialer{NetDialer: newDialer()}).DialContext(ctx, "tcp", address.String())
-	} else {
-		conn, err = newDialer().DialContext(ctx, "tcp", address.String())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("can't reach your proxy: %w", err)
 	}
 	deadline, _ := ctx.Deadline()
 	_ = conn.SetDeadline(deadline)
