@@ -52,8 +52,11 @@ func (v *Vault) addGitHub(credential guard.Credential) (err error) {
 	if err != nil || secret == "" {
 		return cmp.Or(err, fmt.Errorf("gh has no token for %s, and $%s is empty; run `gh auth login` first", fsutil.Printable(host), variables[0]))
 	}
-	if credential.Hosts == nil {
+	if len(credential.Hosts) == 0 {
 		credential.Hosts = gitHubHosts(host)
+	}
+	if len(credential.Hosts) == 0 {
+		return errors.New(`$GH_HOST is not a host name; write one such as "github.example.com"`)
 	}
 	v.lendToGit(cmp.Or(credential.Env, variables[0]), loan{secret: secret, hosts: credential.Hosts, header: credential.Header})
 	return nil
@@ -62,8 +65,11 @@ func (v *Vault) addGitHub(credential guard.Credential) (err error) {
 func (v *Vault) addGitHubVariables(due func(name string) bool) {
 	for _, host := range []string{gitHub, v.gitHubHost()} {
 		for _, name := range gitHubVariables(host) {
-			if due(name) {
-				v.lendToGit(name, loan{secret: v.getenv(name), hosts: gitHubHosts(v.gitHubHostOf(name))})
+			if !due(name) {
+				continue
+			}
+			if hosts := gitHubHosts(v.gitHubHostOf(name)); hosts != nil { // else it stays withheld
+				v.lendToGit(name, loan{secret: v.getenv(name), hosts: hosts})
 			}
 		}
 	}

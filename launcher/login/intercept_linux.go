@@ -2,10 +2,7 @@ package login
 
 import (
 	"crypto/tls"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httputil"
 	"slices"
 	"strings"
 
@@ -37,22 +34,6 @@ func (v *Vault) Intercept(c network.Intercepted) {
 	transport := gateway.NewTransport()
 	transport.Proxy, transport.DialContext = nil, c.Dial // which knows the user's proxy
 	defer transport.CloseIdleConnections()
-	proxy := &httputil.ReverseProxy{
-		Rewrite: func(p *httputil.ProxyRequest) {
-			p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.RawQuery = "https", c.To.String(), p.In.URL.RawQuery
-			for _, l := range loans {
-				l.apply(p.Out)
-			}
-		},
-		ModifyResponse: func(response *http.Response) error {
-			hideSecrets(response.Header, loans)
-			return nil
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, "ackit: "+err.Error(), http.StatusBadGateway)
-		},
-		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
-	}
 	conn := tls.Server(c.Conn, &tls.Config{
 		NextProtos:     []string{"http/1.1"},
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return v.authority.certificateFor(c.To.Name) },
@@ -64,18 +45,60 @@ func (v *Vault) Intercept(c network.Intercepted) {
 		case slices.Contains([]string{http.MethodTrace, "TRACK", http.MethodConnect}, strings.ToUpper(request.Method)):
 			http.Error(w, "ackit: "+request.Method+" could reveal a login's secret", http.StatusMethodNotAllowed)
 		default:
-			proxy.ServeHTTP(w, request)
+			request.URL.Scheme, request.URL.Host = "https", c.To.String()
+			forward(w, request, transport, loans)
 		}
 	}))
 }
 
-// hideSecrets covers a server that repeats a token in a header, such as a redirect's.
-func hideSecrets(header http.Header, loans []loan) {
+// forward sends a request on with its secrets, and takes them out of each header that comes back.
+func forward(w http.ResponseWriter, request *http.Request, transport http.RoundTripper, loans []loan) {
+	given := request.Header.Get(authorization)
+	putSecrets(request, loans)
+	var pairs []string
+	if sent := request.Header.Get(authorization); sent != given && strings.HasPrefix(sent, "Basic ") { // it encodes the secret
+		pairs = append(pairs, strings.TrimPrefix(sent, "Basic "), strings.TrimPrefix(given, "Basic "))
+	}
+	for _, l := range loans {
+		pairs = append(pairs, l.secret, l.placeholder)
+	}
+	h := &hider{w, transport, strings.NewReplacer(pairs...)}
+	if err := network.Forward(h, request, h); err != nil {
+		http.Error(w, "ackit: "+h.secrets.Replace(err.Error()), http.StatusBadGateway)
+	}
+	h.hide(w.Header()) // the trailers
+}
+
+// A hider covers a server that repeats a secret in a header, such as a redirect's. Interim responses
+// pass only through WriteHeader, and a WebSocket's handshake only through RoundTrip.
+type hider struct {
+	http.ResponseWriter
+	transport http.RoundTripper
+	secrets   *strings.Replacer
+}
+
+func (h *hider) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := h.transport.RoundTrip(request)
+	if err == nil {
+		h.hide(response.Header)
+	}
+	return response, err
+}
+
+func (h *hider) WriteHeader(status int) {
+	if status < http.StatusOK {
+		h.hide(h.Header())
+	}
+	h.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap is for [http.ResponseController].
+func (h *hider) Unwrap() http.ResponseWriter { return h.ResponseWriter }
+
+func (h *hider) hide(header http.Header) {
 	for _, values := range header {
-		for i := range values {
-			for _, l := range loans {
-				values[i] = strings.ReplaceAll(values[i], l.secret, l.placeholder)
-			}
+		for i, value := range values {
+			values[i] = h.secrets.Replace(value)
 		}
 	}
 }

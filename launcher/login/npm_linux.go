@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -74,7 +75,8 @@ func (v *Vault) addNpm() error {
 	found := slices.ContainsFunc(npmVariables, func(name string) bool { return v.getenv(name) != "" })
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		hosts, pathPrefix, setting := registryOf(key)
-		l := loan{secret: settings[key], placeholder: "masked", hosts: hosts, pathPrefix: pathPrefix}
+		login := &registryLogin{pathPrefix: pathPrefix}
+		l := loan{secret: settings[key], placeholder: masked, hosts: hosts, registry: login}
 		if name := variableIn(l.secret); name != "" && setting == "_authToken" && v.getenv(name) != "" {
 			found = true
 			v.lendNpmVariable(name, settings.hostsOf(name))
@@ -82,14 +84,15 @@ func (v *Vault) addNpm() error {
 		}
 		switch setting {
 		case "_authToken":
-			l.authorization = "Bearer " + l.secret
+			login.authorization = "Bearer " + l.secret
 		case "_auth":
-			l.authorization = "Basic " + l.secret
+			login.authorization = "Basic " + l.secret
 		case "_password":
 			password, _ := base64.StdEncoding.DecodeString(l.secret) // the registry refuses a wrong one
-			l.authorization = basic(settings[strings.TrimSuffix(key, setting)+"username"] + ":" + string(password))
+			login.user = settings[strings.TrimSuffix(key, setting)+"username"]
+			login.authorization = basic(login.user + ":" + string(password))
 		}
-		if l.authorization != "" && l.secret != "" && variableIn(l.secret) == "" {
+		if login.authorization != "" && l.secret != "" && variableIn(l.secret) == "" {
 			found, v.loans = true, append(v.loans, l)
 		}
 	}
@@ -138,8 +141,22 @@ func variableIn(value string) (name string) {
 	return ""
 }
 
-// isMasked reports whether an Authorization was made from a masked value. npm decodes a "_password"
-// as base64 first, which leaves nothing to recognise.
-func isMasked(authorization string) bool {
-	return strings.HasPrefix(authorization, "Bearer masked") || strings.HasPrefix(authorization, "Basic ")
+// masked starts each secret in a masked file.
+const masked = "masked"
+
+// A registryLogin replaces the whole Authorization that a client has made from the masked .npmrc.
+type registryLogin struct {
+	authorization, pathPrefix string
+	// user is set for a "_password". npm decodes that as base64, which leaves only the user to recognise.
+	user string
+}
+
+func (r *registryLogin) isAskedFor(request *http.Request) bool {
+	if !strings.HasPrefix(request.URL.Path+"/", r.pathPrefix) {
+		return false
+	}
+	if user, _, isBasic := request.BasicAuth(); isBasic {
+		return strings.HasPrefix(user, masked) || user == r.user && user != ""
+	}
+	return strings.HasPrefix(request.Header.Get(authorization), "Bearer "+masked)
 }

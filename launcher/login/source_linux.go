@@ -74,9 +74,9 @@ func (v *Vault) runCommand(command []string) (string, error) {
 	if !filepath.IsAbs(program) {
 		return "", fmt.Errorf("%s was not found in a directory of PATH that sessions can't write; install it there, or give its full path", fsutil.Printable(program))
 	}
-	for _, word := range append(strings.FieldsFunc(strings.Join(command[1:], " "), isWordBreak), program) {
-		if word = v.expandHome(word); filepath.IsAbs(word) && !guard.Within(word, "/dev") && v.sessionCouldWrite(word) {
-			return "", fmt.Errorf("its command uses %s, which a session could have written; move that out of the workspace, the caches and the temporary directories", v.policy.Display(word))
+	for _, named := range append(v.pathsIn(command[1:]), program) {
+		if !isDevice(named) && v.sessionCouldWrite(named) {
+			return "", fmt.Errorf("its command uses %s, which a session could have written; move that out of the workspace, the caches and the temporary directories", v.policy.Display(named))
 		}
 	}
 
@@ -93,29 +93,59 @@ func (v *Vault) runCommand(command []string) (string, error) {
 	return output.content.String(), nil
 }
 
-// isWordBreak finds the paths in an argument such as --config=PATH, or in a shell's script.
-func isWordBreak(r rune) bool { return strings.ContainsRune(" \t\n=;&|<>()'\"`", r) }
-
-// sessionCouldWrite follows symlinks one at a time, since a session could also have turned one.
-func (v *Vault) sessionCouldWrite(path string) bool {
-	anyTemporary := v.policy.Derive(func(p *guard.Policy) { p.TempRecords = "" })
-	const maxSymlinks = 40
-	for range maxSymlinks {
-		dir := anyTemporary.Check(guard.Read, filepath.Dir(path)).Path
-		resolved := filepath.Join(dir, filepath.Base(path))
-		if guard.Within(path, v.policy.Workspace) || guard.Within(resolved, v.policy.Workspace) ||
-			anyTemporary.Decide(guard.Request{Op: guard.Write, Path: resolved}).Allowed {
-			return true
-		}
-		target, err := os.Readlink(resolved)
-		if err != nil {
-			return false
-		}
-		if path = target; !filepath.IsAbs(path) {
-			path = filepath.Join(dir, target)
+// pathsIn returns what could be an absolute path in arguments such as --config=PATH, or in a shell's
+// script. A path may hold spaces, so each run of words counts.
+func (v *Vault) pathsIn(args []string) (paths []string) {
+	const breaks = " \t\n=;&|<>()'\"`"
+	home := strings.NewReplacer("${HOME}", v.policy.Home, "$HOME", v.policy.Home)
+	for _, arg := range args {
+		text, starts := home.Replace(arg)+"\n", []int{0}
+		for end := range len(text) {
+			if strings.IndexByte(breaks, text[end]) < 0 {
+				continue
+			}
+			for _, start := range starts {
+				if path := v.expandHome(text[start:end]); filepath.IsAbs(path) {
+					paths = append(paths, path)
+				}
+			}
+			starts = append(starts, end+1)
 		}
 	}
-	return true
+	return paths
+}
+
+// isDevice is true of /dev/null, /dev/stdin and their kin, but not of what is in /dev/shm.
+func isDevice(path string) bool {
+	dir := filepath.Dir(path)
+	return dir == "/dev" && !fsutil.IsDir(path) || dir == "/dev/fd"
+}
+
+// sessionCouldWrite judges each symlink on the way too, since a session could point it elsewhere.
+func (v *Vault) sessionCouldWrite(path string) bool {
+	const maxSymlinks = 40
+	anyTemporary := v.policy.Derive(func(p *guard.Policy) { p.TempRecords = "" })
+	isWritable := func(path string) bool {
+		return guard.Within(path, v.policy.Workspace) || anyTemporary.Decide(guard.Request{Op: guard.Write, Path: path}).Allowed
+	}
+	resolved, rest := "/", path
+	for symlinks := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(resolved, name)
+		target, err := os.Readlink(next)
+		if err != nil {
+			resolved = next
+			continue
+		}
+		if symlinks++; symlinks > maxSymlinks || isWritable(next) {
+			return true
+		}
+		if rest = target + "/" + rest; filepath.IsAbs(target) {
+			resolved = "/"
+		}
+	}
+	return isWritable(resolved)
 }
 
 func (v *Vault) expandHome(path string) string {

@@ -30,7 +30,7 @@ func (v *Vault) addSSH() error {
 	if err != nil {
 		return err
 	}
-	v.closers = append(v.closers, listener.Close)
+	v.sshAgent = listener
 	go serveAgent(listener, signOnly{keys})
 	v.setenv("SSH_AUTH_SOCK", filepath.Join(v.policy.Session, guard.SSHAgentName))
 	return nil

@@ -1,11 +1,11 @@
 package login
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,7 +14,10 @@ import (
 	"ackit/integrations"
 )
 
-const httpsPort = 443
+const (
+	httpsPort     = 443
+	authorization = "Authorization"
+)
 
 // A Vault holds the secrets of one launch. It is filled before the command starts, and is safe for
 // concurrent use from then on.
@@ -25,7 +28,7 @@ type Vault struct {
 	files     map[string][]byte
 	variables map[string]string // for the session's environment
 	authority *authority
-	closers   []func() error
+	sshAgent  net.Listener
 }
 
 // A loan is a secret, and the requests that get it.
@@ -35,9 +38,7 @@ type loan struct {
 	header              string // besides Authorization
 	agentOnly           bool
 
-	// A registry's login has no placeholder of its own, since the client reads a masked file. It
-	// replaces the whole of a masked Authorization, beneath pathPrefix.
-	authorization, pathPrefix string
+	registry *registryLogin // if set, the client sends what it read in a masked file
 }
 
 // New returns an empty vault.
@@ -47,8 +48,8 @@ func New(policy *guard.Policy, environ []string) *Vault {
 
 // Close ends the SSH agent.
 func (v *Vault) Close() {
-	for _, close := range v.closers {
-		_ = close()
+	if v.sshAgent != nil {
+		v.sshAgent.Close()
 	}
 }
 
@@ -150,21 +151,25 @@ func (v *Vault) loansFor(to guard.Endpoint, caller guard.Caller) (loans []loan) 
 			loans = append(loans, l)
 		}
 	}
-	// Of a host's registries, the one with the longest path comes first.
-	slices.SortStableFunc(loans, func(a, b loan) int { return cmp.Compare(len(b.pathPrefix), len(a.pathPrefix)) })
 	return loans
 }
 
-// apply puts the secret into a request.
-func (l loan) apply(request *http.Request) {
-	const authorization = "Authorization"
-	if l.authorization != "" {
-		given := request.Header.Get(authorization)
-		if strings.HasPrefix(request.URL.Path+"/", l.pathPrefix) && isMasked(given) {
-			request.Header.Set(authorization, l.authorization)
+// putSecrets replaces the placeholders in a request. Of a host's registries, the one with the longest path counts.
+func putSecrets(request *http.Request, loans []loan) {
+	var nearest *registryLogin
+	for _, l := range loans {
+		if l.registry == nil {
+			l.replacePlaceholder(request)
+		} else if l.registry.isAskedFor(request) && (nearest == nil || len(l.registry.pathPrefix) > len(nearest.pathPrefix)) {
+			nearest = l.registry
 		}
-		return
 	}
+	if nearest != nil {
+		request.Header.Set(authorization, nearest.authorization)
+	}
+}
+
+func (l loan) replacePlaceholder(request *http.Request) {
 	if user, password, isBasic := request.BasicAuth(); isBasic && strings.Contains(user+":"+password, l.placeholder) {
 		request.Header.Set(authorization, basic(strings.ReplaceAll(user+":"+password, l.placeholder, l.secret)))
 	}
