@@ -106,6 +106,36 @@ func init() {
 		}
 		return dial(unix.AF_INET, address)
 	}
+	probes["abort a connect"] = abortConnect
+}
+
+// abortConnect shuts a socket down while its connect waits for room in a server's backlog.
+func abortConnect([]string) error {
+	server, serverErr := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	client, clientErr := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	err := errors.Join(serverErr, clientErr, unix.Bind(server, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}), unix.Listen(server, 0))
+	address, _ := unix.Getsockname(server)
+	err = errors.Join(err, dial(unix.AF_INET, address), unix.SetsockoptTimeval(client, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 20}))
+	if err = errors.Join(err, errorOf(unix.Poll([]unix.PollFd{{Fd: int32(server), Events: unix.POLLIN}}, -1))); err != nil {
+		return errors.New(err.Error())
+	}
+	go func() {
+		for info := new(unix.TCPInfo); info.State != unix.BPF_TCP_SYN_SENT; runtime.Gosched() {
+			info, _ = unix.GetsockoptTCPInfo(client, unix.IPPROTO_TCP, unix.TCP_INFO)
+		}
+		_ = unix.Shutdown(client, unix.SHUT_RDWR)
+	}()
+	return unix.Connect(client, address)
+}
+
+func TestAnAbortedConnectDoesNotStartAgain(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, f *fixture, mode Mode) {
+		for _, mode := range []Mode{unconfined, mode} {
+			if got := f.probe(mode, "abort a connect"); got != "ECONNRESET" {
+				t.Errorf("%s: got %s\n%s", mode, got, f.stderr)
+			}
+		}
+	})
 }
 
 // olderKernels make the supervisor take the paths that it has for them.

@@ -49,8 +49,6 @@ func (p *peers) has(fact string) bool {
 	if p == nil {
 		return false
 	}
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
 	defer p.lock(unix.F_RDLCK)()
 	for lines := bufio.NewReader(io.NewSectionReader(p.log, p.read, math.MaxInt64-p.read)); ; {
 		line, err := lines.ReadString('\n')
@@ -66,7 +64,7 @@ func (p *peers) has(fact string) bool {
 	}
 }
 
-// announce keeps the other supervisors' questions waiting while a socket is bound and recorded.
+// announce keeps every call of has waiting, in all supervisors, while a socket is bound and recorded.
 func (p *peers) announce() (done func()) {
 	if p == nil {
 		return func() {}
@@ -74,9 +72,14 @@ func (p *peers) announce() (done func()) {
 	return p.lock(unix.F_WRLCK)
 }
 
+// lock takes the mutex too. A POSIX lock belongs to the process, so one thread would release another's.
 func (p *peers) lock(kind int16) (unlock func()) {
+	p.mutex.Lock()
 	_ = unix.FcntlFlock(p.log.Fd(), unix.F_SETLKW, &unix.Flock_t{Type: kind})
-	return func() { _ = unix.FcntlFlock(p.log.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}) }
+	return func() {
+		_ = unix.FcntlFlock(p.log.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})
+		p.mutex.Unlock()
+	}
 }
 
 func supervisorFact(pid int) string { return fmt.Sprint("supervisor ", pid, proc.StartTime(pid)) }

@@ -132,8 +132,8 @@ func (s *sockets) servesAbstract(name string) (served, inside, inGroup bool) {
 		})
 	}
 	s.mutex.Lock()
-	defer s.mutex.Unlock()
 	inside = s.presumed[name] || heldOnlyBy(func(inode uint64) bool { return s.abstract[inode] == name })
+	s.mutex.Unlock() // a bind takes the peers' lock first
 	inGroup = inside || s.peers.has(presumedFact(name)) || heldOnlyBy(func(inode uint64) bool { return s.peers.has(abstractFact(inode, name)) })
 	return len(holders) > 0, inside, inGroup
 }

@@ -242,9 +242,17 @@ func (c *call) connectSocket(socket int, a address, begun func()) error {
 	began, waitOn := time.Now(), -1
 	return c.block(func(patience int) error {
 		await(waitOn, unix.POLLOUT, patience)
-		_ = unix.SetNonblock(socket, true)
-		err := connect()
-		_ = unix.SetNonblock(socket, false)
+		var err error
+		switch tcpState(waitOn) {
+		case unix.BPF_TCP_SYN_SENT:
+			err = unix.EALREADY
+		case unix.BPF_TCP_CLOSE:
+			return handshakeError(socket)
+		default:
+			_ = unix.SetNonblock(socket, true)
+			err = connect()
+			_ = unix.SetNonblock(socket, false)
+		}
 		switch {
 		case errors.Is(err, unix.EINPROGRESS) || errors.Is(err, unix.EALREADY):
 			waitOn, err = socket, unix.EINPROGRESS
@@ -256,4 +264,12 @@ func (c *call) connectSocket(socket int, a address, begun func()) error {
 		}
 		return errNotYet
 	})
+}
+
+// handshakeError returns why a handshake ended, and readies the socket for another. Asking connect
+// would not do: after a shutdown it starts a new connection, which nobody has judged.
+func handshakeError(socket int) error {
+	errno, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_ERROR)
+	_ = make(address, 2).use(unix.SYS_CONNECT, socket) // AF_UNSPEC
+	return cmp.Or(unix.Errno(errno), unix.ECONNABORTED)
 }
