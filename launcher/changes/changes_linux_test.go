@@ -121,6 +121,21 @@ func TestHardLinksSurviveAnUndo(t *testing.T) {
 	l.expect("two", "old")
 }
 
+func TestASessionWithoutARecordHidesTheOneBefore(t *testing.T) {
+	l := newLab(t)
+	first := l.session(record.SessionLimits, "file", "first")
+	if _, err := l.store.Begin(Header{ID: strings.Repeat("too long ", 100)}, nil, record.SessionLimits); err == nil {
+		t.Fatal("the record was made")
+	}
+	l.undo(first)
+	if found, err := l.store.Find(""); err == nil {
+		t.Errorf("%s passed for the last session", found.ID)
+	}
+	if next := l.session(record.SessionLimits); l.find("").ID != next.ID {
+		t.Error("the next session is not the last")
+	}
+}
+
 func TestPruning(t *testing.T) {
 	l := newLab(t)
 	old := l.session(record.SessionLimits, "file", "old")

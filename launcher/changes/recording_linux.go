@@ -37,6 +37,9 @@ func (s Store) Begin(header Header, scope record.Scope, limits record.Limits) (*
 	if err == nil {
 		err = writeWhole(r.slot.path(headerName), text)
 	}
+	if !r.slot.isUndo() {
+		s.setUnrecorded(err != nil)
+	}
 	if err != nil {
 		r.writer.Close()
 		_ = os.RemoveAll(dir)

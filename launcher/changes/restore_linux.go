@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -170,7 +169,7 @@ func (u *undo) chmod(path string, mode uint32) error {
 		if err := u.own.writer.BeforeChmod(file); err != nil {
 			return err
 		}
-		return unix.Chmod("/proc/self/fd/"+strconv.Itoa(file.Dir), mode&permissions)
+		return file.Chmod(mode)
 	})
 }
 

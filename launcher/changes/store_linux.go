@@ -44,6 +44,16 @@ func StoreFor(environ []string, workspace string) Store {
 	return Store{filepath.Join(guard.ChangesDir(environ), fsutil.WorkspaceKey(workspace)), workspace}
 }
 
+// setUnrecorded notes whether the last session to start has no record. It uses the directory's sticky
+// bit, because a change of mode works on a full disk.
+func (s Store) setUnrecorded(unrecorded bool) {
+	if info, err := os.Stat(s.dir); err == nil && isUnrecorded(info) != unrecorded {
+		_ = os.Chmod(s.dir, info.Mode()^fs.ModeSticky)
+	}
+}
+
+func isUnrecorded(store fs.FileInfo) bool { return store.Mode()&fs.ModeSticky != 0 }
+
 // A slot is a record's directory.
 type slot struct {
 	dir, id string
@@ -112,6 +122,9 @@ func (s Store) Find(prefix string) (*Record, error) {
 		return !strings.HasPrefix(each.id, prefix) || prefix == "" && each.isUndo() || !fsutil.Exists(each.path(headerName))
 	})
 	if prefix == "" && len(found) > 0 {
+		if info, err := os.Stat(s.dir); err == nil && isUnrecorded(info) {
+			return nil, hint.Add(errors.New("the last session could not be recorded"), "for an earlier one, add --session ID: %s", describe(found))
+		}
 		running := slices.DeleteFunc(slices.Clone(found), func(each slot) bool { return !each.isRunning() })
 		if len(running) > 0 {
 			found = running

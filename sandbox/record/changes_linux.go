@@ -59,7 +59,7 @@ func (w *Writer) BeforeRemove(p Place) (cancel func(), err error) {
 
 // BeforeRename comes before a rename, which with exchange swaps the two. If it then fails, call cancel.
 func (w *Writer) BeforeRename(from, to Place, exchange bool) (cancel func()) {
-	if w == nil {
+	if w == nil || from.Path == to.Path {
 		return func() {}
 	}
 	if exchange {
@@ -69,7 +69,7 @@ func (w *Writer) BeforeRename(from, to Place, exchange bool) (cancel func()) {
 		w.carryTree(to, from.Path)
 		return func() {}
 	}
-	if isFullDirectory(to) { // so the rename will fail
+	if w.isFullDirectory(to) { // so the rename will fail
 		return func() {}
 	}
 	cancel, _ = w.BeforeRemove(to)
@@ -133,8 +133,15 @@ func (w *Writer) observeTree(p Place) {
 	}
 }
 
-func isFullDirectory(p Place) bool {
+// isFullDirectory must not guess: an undo would delete the files that it took to be absent.
+func (w *Writer) isFullDirectory(p Place) bool {
 	fd, err := p.Open(unix.O_DIRECTORY)
+	if errors.Is(err, unix.EACCES) && w.covers(p.Path) {
+		if fd, err = w.openUnreadable(p); err != nil {
+			_ = w.markIncomplete(err)
+			return true
+		}
+	}
 	if err != nil {
 		return false
 	}
@@ -142,6 +149,26 @@ func isFullDirectory(p Place) bool {
 	defer dir.Close()
 	names, _ := dir.Readdirnames(1)
 	return len(names) > 0
+}
+
+// openUnreadable lets a directory's owner read it, for as long as the open takes.
+func (w *Writer) openUnreadable(p Place) (int, error) {
+	pinned, err := p.Open(unix.O_PATH | unix.O_DIRECTORY)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pinned)
+	dir := Place{Dir: pinned, Path: p.Path}
+	state, _, err := w.observe(dir)
+	if err == nil {
+		err = dir.Chmod(state.Mode | unix.S_IRUSR)
+	}
+	if err != nil {
+		return -1, err
+	}
+	fd, err := dir.Open(unix.O_DIRECTORY)
+	_ = dir.Chmod(state.Mode)
+	return fd, err
 }
 
 func (w *Writer) eachEntry(p Place, visit func(Place)) {

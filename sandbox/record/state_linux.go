@@ -79,7 +79,12 @@ func (p Place) Stat() (State, error) {
 func (p Place) Open(flags int) (int, error) {
 	flags |= unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
 	if p.Name == "" {
-		return unix.Open("/proc/self/fd/"+strconv.Itoa(p.Dir), flags, 0)
+		return unix.Open(p.link(), flags, 0)
 	}
 	return unix.Openat(p.Dir, p.Name, flags|unix.O_NOFOLLOW, 0o600)
 }
+
+// Chmod is for a place with no Name.
+func (p Place) Chmod(mode uint32) error { return unix.Chmod(p.link(), mode&^unix.S_IFMT) }
+
+func (p Place) link() string { return "/proc/self/fd/" + strconv.Itoa(p.Dir) }
