@@ -111,10 +111,15 @@ func TestEachCallIsJudgedByOnePolicy(t *testing.T) {
 }
 
 func TestWritesGrantedBeyondTheWall(t *testing.T) {
-	const script = `umask 027; cd ../home/shared || exit
+	script := `umask 027; cd ../home/shared || exit
 		echo new > made && echo more >> old && mkdir dir && ln -s old link && ln made dir/second && mkfifo pipe &&
 		mv ../../ws/src/file moved && truncate -s 2 moved && rm gone && printf '#!/bin/sh\necho ran' > run && chmod +x run && ./run &&
-		{ (sleep 0.1; cat pipe) & echo piped > pipe; wait; } && "$0" 'bind here'`
+		{ (sleep 0.1; cat pipe) & echo piped > pipe; wait; } && `
+	if Probe().BorrowsDescriptors {
+		script += `"$0" 'bind here'`
+	} else { // the command binds its own sockets, behind the launch's wall
+		script += "printf ok"
+	}
 	self, err := os.Executable()
 	must(t, err)
 	run := func(t *testing.T, mode Mode, grant bool) (output string, tree []string) {

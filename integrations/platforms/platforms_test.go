@@ -42,6 +42,7 @@ func TestContainer(t *testing.T) {
 			o := offer{mode: "full", limits: []string{noBorrowing}}
 			o.isExplained(t, sh)
 			o.holds(t, sh, everything)
+			judgesConnections(t, sh)
 		})
 	}
 }
@@ -74,6 +75,7 @@ func TestKernels(t *testing.T) {
 			setYama(1)
 			c.isExplained(t, root.asUser())
 			c.holds(t, root.asUser(), emulated)
+			judgesConnections(t, root.asUser())
 			if *thorough {
 				t.Run("as root", func(t *testing.T) { c.holds(t, root, everything) })
 			}
@@ -102,10 +104,10 @@ func TestMissingFeatures(t *testing.T) {
 		{"Landlock ABI 1 and the listener taken", listenerTaken, 1,
 			offer{"landlock", "listener", []string{frozen, noTruncate, "Renames and links between directories fail"}}},
 		{"Landlock ABI 4 without pidfd_getfd", "no-pidfd-getfd", 4,
-			offer{"full", "refusing outside sockets is best effort", []string{noBorrowing, noSignalScope}}},
+			offer{"full", "refusing outside Unix sockets is best effort", []string{noBorrowing, noSignalScope}}},
 		{"no process_vm_readv", "no-vm-readv", 0, offer{mode: "full"}},
 		{"Landlock blocked", "landlock-blocked no-pidfd-getfd", 0,
-			offer{"seccomp", "the Landlock system calls are blocked", []string{noWall, noBorrowing}}},
+			offer{"seccomp", "the Landlock system calls are blocked", []string{noWall}}},
 		{"grants ignored", "grants-ignored", 0, offer{"seccomp", "a Landlock grant has no effect on", []string{noWall}}},
 		{"the listener taken", listenerTaken, 0, offer{"landlock", "listener", []string{frozen}}},
 		{"neither layer", "no-landlock no-listener", 0, offer{cause: "nothing can enforce a policy here: this kernel has no Landlock"}},
