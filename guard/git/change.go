@@ -42,7 +42,7 @@ var harmlessKeys = map[string]string{
 	"sparse": "*", "splitindex": "*", "status": "*", "tag": "*", "user": "*",
 }
 
-// harmlessValues are the values that are safe for keys that can name a program.
+// harmlessValues are the values that are safe for keys that can name a program or a file.
 var harmlessValues = map[string][]string{
 	"core.fsmonitor":     {"false"},
 	"submodule.*.update": {"checkout", "merge", "rebase", "none"},
@@ -51,6 +51,8 @@ var harmlessValues = map[string][]string{
 	"filter.lfs.process": {"git-lfs filter-process", "git-lfs filter-process --skip"},
 
 	"filter.lfs.required": {"true"},
+	// With -F, the user's next merge would have a guarded file for its message.
+	"branch.*.mergeoptions": {"--ff", "--ff-only", "--no-ff", "--no-commit", "--no-edit", "--squash"},
 }
 
 // Pattern is the setting's key with "*" for its subsection, as in "remote.*.url".
@@ -64,9 +66,11 @@ func (s Setting) Pattern() string {
 // IsHarmless reports whether the setting runs no program and includes no file. It may still name a
 // repository or a directory, which is for the caller to judge.
 func (s Setting) IsHarmless() bool {
+	if values := slices.Concat(harmlessValues[s.Key()], harmlessValues[s.Pattern()]); len(values) > 0 {
+		return slices.Contains(values, s.Value)
+	}
 	names := harmlessKeys[strings.TrimSuffix(s.Pattern(), "."+s.Name)]
-	return names == "*" || slices.Contains(strings.Fields(names), s.Name) ||
-		slices.Contains(harmlessValues[s.Key()], s.Value) || slices.Contains(harmlessValues[s.Pattern()], s.Value)
+	return names == "*" || slices.Contains(strings.Fields(names), s.Name)
 }
 
 // An UnsafeChangeError is a setting that was added, changed, moved or removed, and is not harmless.

@@ -31,6 +31,8 @@ func TestCheckChange(t *testing.T) {
 		"[url \"x\"]\ninsteadOf = y\n":                                   false,
 		"[rebase]\ninstructionFormat = %nexec x\n":                       false,
 		"[pull]\ntwohead = x/y\n":                                        false,
+		"[branch \"a\"]\nmergeOptions = --no-ff\n":                       true,
+		"[branch \"a\"]\nmergeOptions = --no-ff -F .env\n":               false,
 		"[hook \"a\"]\ncommand = x\n":                                    false,
 	} {
 		if err := check(before + added); (err == nil) != harmless {
