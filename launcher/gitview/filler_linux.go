@@ -2,6 +2,7 @@ package gitview
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,19 +47,26 @@ func (q *request) readGuardedFile() callout.Answer {
 	}
 	q.process.read[q.Path] = true
 	q.process.mutex.Unlock()
-	answer := callout.Content(filler(w.lstat(rel).Size))
+	answer := serveFile(newFiller(w.lstat(rel).Size))
 	if q.process.is("diff", "grep", "blame") {
 		answer.Note = "git gets a stand-in for each guarded file: " + q.view.policy().Reason(q.Decision) + "."
 	}
 	return answer
 }
 
-// filler is what git reads in place of a guarded file. It has the file's size, which git has from
-// stat. If git stages it, the index gate puts the real content's id in its place.
-func filler(size int64) []byte {
-	content := make([]byte, size)
-	copy(content, "# ackit: this file is guarded.\n")
-	return content
+// newFiller returns what git reads in place of a guarded file. It has the file's size, which git has
+// from stat, but takes no memory. If git stages it, the index gate puts the real content's id in its place.
+func newFiller(size int64) (*os.File, error) {
+	file, err := newMemoryFile()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	_, err = file.WriteString("# ackit: this file is guarded.\n")
+	if err := errors.Join(err, file.Truncate(size), file.Chmod(0o644)); err != nil {
+		return nil, err
+	}
+	return os.Open(callout.ProcPath(file))
 }
 
 // listOwnFiles returns a directory with the names of the session's own files in dir, for git to find

@@ -89,7 +89,8 @@ func (s *staging) startEditing() {
 // prepare also stages the session's own changes if stagesAll is set: `git commit -a` never reads its
 // index back, so they can't be put in afterwards.
 func (s *staging) prepare(stagesAll bool) error {
-	positions := slices.DeleteFunc(s.guardedIn(s.shown), func(at int) bool {
+	guarded := s.guardedIn(s.shown)
+	positions := slices.DeleteFunc(slices.Clone(guarded), func(at int) bool {
 		// A made-up index must not serve to test a guess at an untracked file.
 		_, isTracked := s.real.find(s.shown.Entries[at].Path)
 		return s.shown.Entries[at].SkipWorktree || !isTracked && !s.view.own.has(s.path(s.shown.Entries[at].Path))
@@ -146,7 +147,7 @@ func (s *staging) prepare(stagesAll bool) error {
 	}
 	if s.shown.isRacy(git.Entry{Stat: git.Stat{MtimeSec: newest}}) {
 		s.startEditing()
-		compare.smudgeRacy(s.shown, s.shown, positions)
+		compare.smudgeRacy(s.shown, s.shown, guarded)
 		s.shown.stamp.Modified = (int64(newest) + 1) * 1e9
 	}
 	return err
@@ -189,10 +190,11 @@ func (c comparison) modeOf(file diskFile, staged uint32) uint32 {
 }
 
 // smudgeRacy does what git does before it makes an index newer than old: it marks the files that
-// have changed though their stat has not.
-func (c comparison) smudgeRacy(x, old *index, except []int) {
+// have changed though their stat has not. It reads no guarded file, since the mark would confirm a guess.
+func (c comparison) smudgeRacy(x, old *index, guarded []int) {
 	for i, entry := range x.Entries {
-		if _, isExcepted := slices.BinarySearch(except, i); isExcepted || !old.isRacy(entry) || entry.Stat.Size == 0 {
+		_, isGuarded := slices.BinarySearch(guarded, i)
+		if isGuarded || entry.Stage != 0 || entry.IsDirectory() || !old.isRacy(entry) || entry.Stat.Size == 0 {
 			continue
 		}
 		file := c.lstat(entry.Path)
