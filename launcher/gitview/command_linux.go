@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"ackit/guard/fsutil"
 	"ackit/sandbox/callout"
 )
@@ -127,28 +125,6 @@ func (c *command) refuse(reason error) callout.Answer {
 	}
 	c.refusal = note + " " + outcome + " " + advice
 	return callout.Refusal(0, c.refusal)
-}
-
-// refuseAgain answers the later changes of a refused command. If an autostash can't be applied, git
-// hides why, tries to store it, and then reports success. So that is where it is told, and ended.
-func (c *command) refuseAgain(p *process) callout.Answer {
-	if !p.is("stash") || !slices.Contains(p.args, "store") || p.pid == c.root.pid {
-		return callout.Refusal(0, "")
-	}
-	if !c.isEnding {
-		c.isEnding = true
-		return callout.Answer{Verdict: callout.Again, Note: c.refusal}
-	}
-	var parents []int
-	for _, pid := identify(p.pid); pid > 1 && !slices.Contains(parents, c.root.pid); _, pid = identify(pid) {
-		parents = append(parents, pid)
-	}
-	if slices.Contains(parents, c.root.pid) && c.root.isAlive() {
-		for _, pid := range parents {
-			_ = unix.Kill(pid, unix.SIGPIPE) // the one signal of which shells say nothing
-		}
-	}
-	return callout.Refusal(0, "")
 }
 
 // An advisedError has a better way to go on than to ask the user.

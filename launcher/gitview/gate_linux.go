@@ -49,6 +49,9 @@ func (q *request) changeGitDir(c *command) (callout.Answer, error) {
 			return answer, nil
 		}
 	}
+	if err := q.checkAutostash(); err != nil {
+		return callout.Answer{}, err
+	}
 	q.noteCreated()
 	if name == "config.lock" || filepath.Base(q.From.Path) == "config.lock" {
 		q.process.holdsConfig.Store(q.Op != callout.Rename && q.Op != callout.Unlink)
