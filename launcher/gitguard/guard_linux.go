@@ -30,7 +30,7 @@ type Options struct {
 	Getenv       func(string) string
 }
 
-// A Guard is a [callout.Handler]. It must come before any other that acts on a call.
+// A Guard is a [callout.Handler]. It must come before any other that acts on a call, except git's view.
 type Guard struct {
 	Options
 
@@ -39,8 +39,8 @@ type Guard struct {
 	drafts []*draft
 	// failed holds, by process, the refusal of a draft that it has not yet been told of.
 	failed map[int]error
-	// promised are the watched paths at which a call was let through. It may not have finished yet.
-	promised map[string]bool
+	// expected are the watched paths at which a call was let through. It may not have finished yet.
+	expected map[string]bool
 	lifted   struct{ from, policy *guard.Policy }
 	targets  targets
 	// removing is the worktree that `git worktree remove` is about to delete.
@@ -49,7 +49,7 @@ type Guard struct {
 
 // New starts to guard the workspace's repositories.
 func New(options Options) *Guard {
-	g := &Guard{Options: options, failed: map[int]error{}, promised: map[string]bool{}}
+	g := &Guard{Options: options, failed: map[int]error{}, expected: map[string]bool{}}
 	g.pinRemotes()
 	return g
 }
@@ -92,7 +92,7 @@ func anyCase(name string) string {
 	var pattern strings.Builder
 	for _, r := range name {
 		if unicode.IsLetter(r) {
-			pattern.WriteString("[" + string(r) + string(unicode.ToUpper(r)) + "]")
+			pattern.WriteString("[" + string(unicode.ToLower(r)) + string(unicode.ToUpper(r)) + "]")
 		} else {
 			pattern.WriteRune(r)
 		}

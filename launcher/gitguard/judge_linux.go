@@ -15,7 +15,7 @@ import (
 var (
 	errHook          = errors.New("it is one of git's hooks")
 	errCommonPointer = errors.New("it may only lead from a linked worktree to the repository that holds it")
-	errSymlink       = errors.New("a symlink there would lead git to files that are not protected")
+	errSymlink       = errors.New("git would follow a symlink there to any other file")
 )
 
 // judge returns what the file may hold in place of before, or why it may not change so.

@@ -45,7 +45,7 @@ var obeyed = map[string]kind{
 var folders = []string{"hooks", "rebase-merge", "sequencer", "remotes", "branches", "modules", "worktrees"}
 
 var watchedNames = slices.Concat(git.HookNames, folders, []string{
-	".git", "objects", "refs", "config", "config.worktree", "commondir", "gitdir", todoName, "strategy", "opts", "origin",
+	".git", "HEAD", "objects", "refs", "config", "config.worktree", "commondir", "gitdir", todoName, "strategy", "opts", "origin",
 })
 
 // A gitFile is a path, and what git takes it for.
@@ -150,20 +150,17 @@ func (g *Guard) checkMove(call *callout.Call) error {
 	switch {
 	case isFile && g.targets.is(call.Path):
 		return g.refuse(call.Path, errors.New("a repository names it as a remote or as its git directory"))
-	case makesSymlink(call) && g.isStructure(call.Path) && !g.isSymlinkProbe(call):
+	case makesSymlink(call) && !g.isSymlinkProbe(call) && (g.isStructure(call.Path) || g.isInGitDir(call.Path)):
 		return g.refuse(call.Path, errSymlink)
-	case call.Op != callout.Rename || !makesDirectory(call) || !g.isStructure(call.Path):
+	case call.Op != callout.Rename || !makesDirectory(call):
+	case !g.isStructure(call.Path):
+		if g.isInGitDir(call.Path) { // it may hold a symlink
+			return unix.EXDEV
+		}
 	case !g.covers(call.From.Path) || !g.looksLikeGitDir(call.From.Path) || g.isFolder(call.Path) || g.leadsToHooks(call.Path) || g.targets.isBeneath(call.Path):
 		return unix.EXDEV
 	}
 	return nil
-}
-
-// isSymlinkProbe is true of the link with which `git init` tests the filesystem. It leads to a
-// neighbour, which is protected as the link's own name is.
-func (g *Guard) isSymlinkProbe(call *callout.Call) bool {
-	matched, _ := filepath.Match("t??????", filepath.Base(call.Path))
-	return matched && call.Target == "testing" && g.isSlot(call.Path)
 }
 
 // isStructure is true of the directories that git passes through on its way to the files that it obeys.
@@ -182,15 +179,20 @@ func (g *Guard) isFolder(path string) bool {
 func (g *Guard) beforeNewEntry(call *callout.Call) error {
 	const makes = callout.Create | callout.Mknod | callout.Mkdir | callout.Symlink | callout.Link | callout.Rename
 	dir, name := filepath.Dir(call.Path), g.name(call.Path)
+	if strings.EqualFold(name, "HEAD") { // the one such name in capitals
+		name = "HEAD"
+	}
 	if call.Op&makes == 0 || !slices.Contains(watchedNames, name) || !g.covers(call.Path) {
 		return nil
 	}
 	// A new directory is empty, and is harmless under any other name.
-	if call.Op != callout.Mkdir || name == "objects" || name == "refs" {
-		g.promised[filepath.Join(dir, name)] = true
+	if call.Op != callout.Mkdir || name == "objects" || name == "refs" || name == "worktrees" {
+		g.expected[filepath.Join(dir, name)] = true
 	}
-	has := func(name string) bool { return g.promised[dir+"/"+name] || fsutil.Exists(dir+"/"+name) }
-	if (name == "objects" || name == "refs") && has("objects") && has("refs") && !g.looksLikeGitDir(dir) {
+	if err := g.checkNewGitDir(call, name); err != nil {
+		return err
+	}
+	if (name == "objects" || name == "refs") && g.has(dir, "objects") && g.has(dir, "refs") && !g.looksLikeGitDir(dir) {
 		return g.adopt(dir)
 	}
 	return nil
@@ -205,7 +207,7 @@ func (g *Guard) adopt(dir string) error {
 	defer pinned.Close()
 	for _, name := range []string{"config", "config.worktree"} {
 		// A call that is still on its way then finds another file, and is asked about again.
-		if path := callout.ProcPath(pinned) + "/" + name; g.promised[dir+"/"+name] && !fsutil.Exists(path) {
+		if path := callout.ProcPath(pinned) + "/" + name; g.expected[dir+"/"+name] && !fsutil.Exists(path) {
 			_ = unix.Mknod(path, unix.S_IFREG|0o644, 0)
 		}
 	}
