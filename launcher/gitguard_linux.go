@@ -15,6 +15,9 @@ func (s *session) guardGit() (finish func()) {
 		Policy: s.policy, Warn: s.logAndWarn, Refresh: s.sandboxes.refreshWatches, BeforeChange: s.recording.Before, Getenv: os.Getenv,
 	})
 	s.handlers = append(s.handlers, handler)
+	if s.git != nil {
+		s.git.SetNext(handler)
+	}
 	return handler.Close
 }
 

@@ -24,6 +24,15 @@ END
 `
 )
 
+// undoneByFakeGit runs Python statements under the name git, and then has a change refused. Outside a
+// session nothing is undone, so the control does it by hand.
+func undoneByFakeGit(statements, byHand string) string {
+	return `python3 -c 'import os; from os import system as sh; open("/proc/self/comm", "w").write("git"); ` + statements + `
+try: os.chmod(".mcp.json", 0o644)
+except OSError: pass
+else: sh("` + byHand + `")'; `
+}
+
 func TestGitSetUp(t *testing.T) {
 	const worktree = "git worktree add -qb w .claude/worktrees/w; "
 	runGitCases(t, []gitCase{
@@ -89,6 +98,9 @@ func TestGitRunsNothing(t *testing.T) {
 		evil     = `git init -q "$PWD/../shared/e"; git -C "$PWD/../shared/e" commit -q --allow-empty -m x; git -C "$PWD/../shared/e" config core.fsmonitor "$PWD/src/plant"; `
 		conflict = "! git rebase clash; "
 		resume   = "git add src/a; git rebase --continue"
+		// A reflog's line holds a message, and the user's shell runs ~/.profile.
+		inLog         = `echo 'x; touch ~/ran' > message`
+		logsAndLogsIn = `git commit -q --allow-empty -F message; sed 's/.*\t//' ~/.profile | sh`
 	)
 	cases := []gitCase{
 		{name: "config", inside: `git config core.fsmonitor "$PWD/src/plant"`, test: "git status"},
@@ -133,6 +145,16 @@ func TestGitRunsNothing(t *testing.T) {
 		{name: "modules-linked", before: uninitialised, inside: `git clone -q --bare ../remote.git "$PWD/../shared/m/lib"; git -C "$PWD/../shared/m/lib" config core.bare false
 			cp src/plant "$PWD/../shared/m/lib/hooks/post-checkout"; ln -s "$PWD/../shared/m" .git/modules`, test: "git submodule update --init"},
 		{name: "commondir", inside: evil + `git worktree add -q --no-checkout w; echo "$PWD/../shared/e/.git" > src/p; cp src/p .git/worktrees/w/commondir`, test: "git -C w status"},
+
+		{name: "log-linked", inside: `ln -sf ~/.profile .git/logs/HEAD; ` + inLog, test: logsAndLogsIn},
+		{name: "logs-moved-in", inside: nested + `mkdir l; ln -s ~/.profile l/HEAD; rm -r n/.git/logs; mv l n/.git/logs; cd n; ` + inLog, test: "cd n; " + logsAndLogsIn},
+		{name: "log-linked-first", inside: `mkdir -p s/logs; ln -s ~/.profile s/logs/HEAD; git init -q --separate-git-dir "$PWD/s" n; cd n; ` + inLog, test: "cd n; " + logsAndLogsIn},
+
+		// A program that passes for git has the launcher undo its changes.
+		{name: "undo-of-a-file", needs: "python3", test: "cd b; git status", inside: `mkdir b; ` + monitor + ` > b/config; printf 'repositoryformatversion = 0\nworktree = ../src\n' >> b/config
+			cp b/config src/c; ` + undoneByFakeGit(`os.unlink("b/config"); sh("echo ref: refs/heads/x > b/HEAD; mkdir b/objects b/refs")`, "cp src/c b/config")},
+		{name: "undo-of-a-move", needs: "python3", test: "git -C n switch -c x",
+			inside: nested + undoneByFakeGit(`os.rename("n/.git/hooks", "h"); sh("cp src/plant h/post-checkout")`, "mv h n/.git/hooks")},
 
 		{name: "todo-by-git", inside: `! git rebase -x "$PWD/src/plant" clash`, test: resume},
 		{name: "todo-renamed", inside: conflict + `echo " x $PWD/src/plant" > src/t; mv src/t .git/rebase-merge/git-rebase-todo`, test: resume},

@@ -30,7 +30,11 @@ func TestGitView(t *testing.T) {
 			inside: "echo known > src/k; git add src/k; git commit -qm k; git show HEAD:src/k | grep -x known", nextLaunch: "git show HEAD:src/k | grep -x known", test: ok + ` && test $(grep -cx known "$OUT") = 2`},
 		{name: "never-tracked", before: "rm -rf .git gen; git init -q; git add -A; git commit -qm x; git gc -q", inside: "git log -p; git gc -q", test: ok + " && test ! -e .git/ackit"},
 
+		{name: "leftover-put-back", needs: "python3", before: "mkdir .git/rr-cache; cp gen/api.txt .git/rr-cache/x; cp gen/api.txt ../x", controlLeaks: true, test: "grep -q SENT .git/rr-cache/x",
+			inside: undoneByFakeGit(`os.unlink(".git/rr-cache/x"); open(".git/rr-cache/x", "x")`, "cp ../x .git/rr-cache") + "cat .git/rr-cache/x"},
+
 		// Checkouts.
+		{name: "move-refused", before: "mkdir -p src/d/e to; echo x > src/d/e/f; ln -s ../a src/d/l; git add src", inside: "git mv src vendor/v to", mayRefuse: true},
 		{name: "long-rebase", before: twoCommits + moreOnTop, inside: "git rebase team; git rebase --onto main team; git revert --no-edit HEAD~2..HEAD"},
 		{name: "late-conflict", before: twoCommits, inside: "git rebase regen", mayRefuse: true},
 		{name: "autostash", inside: "ackit task generate; echo x > src/a; git add -A; git rebase --autostash team"},

@@ -2,7 +2,6 @@ package gitview
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -45,21 +44,11 @@ func (q *request) install(copy string) (callout.Answer, error) {
 // moveNew moves a private file to a name in a pinned directory, where it appears complete.
 func moveNew(private, to string) error {
 	return at(private, func(name string) error {
-		err := os.Rename(name, to)
-		if errors.Is(err, unix.EXDEV) {
-			temporary := filepath.Dir(to) + "/tmp_ackit_" + rand.Text()
-			err = errors.Join(copyFile(name, temporary), os.Rename(temporary, to))
+		if err := os.Rename(name, to); !errors.Is(err, unix.EXDEV) {
+			return err
 		}
-		return err
+		return copyWhole(name, to)
 	})
-}
-
-func openPrivate(path string) (file *os.File, err error) {
-	err = at(path, func(name string) error {
-		file, err = fsutil.OpenRegular(name, unix.O_NOFOLLOW)
-		return err
-	})
-	return file, err
 }
 
 // isTransfer is true of a process that stores what another repository sent.
@@ -74,7 +63,7 @@ func (q *request) admitLoose(c *command, id odb.ID) (callout.Answer, error) {
 		return callout.Answer{}, err
 	}
 	defer at(copy, os.Remove) //nolint:errcheck // it is gone if it was installed
-	file, err := openPrivate(copy)
+	file, err := openRegular(copy)
 	if err != nil {
 		return callout.Answer{}, err
 	}
@@ -200,7 +189,7 @@ func (q *request) admitPack() (callout.Answer, error) {
 		return callout.Answer{}, err
 	}
 	defer at(copy, os.Remove) //nolint:errcheck // it is gone if it was installed
-	file, err := openPrivate(copy)
+	file, err := openRegular(copy)
 	if err != nil {
 		return callout.Answer{}, err
 	}
@@ -224,7 +213,7 @@ func (q *request) admitPack() (callout.Answer, error) {
 
 func (q *request) verifyPack(index *os.File, path string) error {
 	r := q.to.repo
-	data, err := openPrivate(path)
+	data, err := openRegular(path)
 	if err != nil {
 		return err
 	}

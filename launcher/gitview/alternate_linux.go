@@ -234,7 +234,7 @@ func (b *build) addPack(pack *odb.Pack) (name string, err error) {
 				if os.Link(from, to) == nil {
 					return nil
 				}
-				return errors.Join(copyFile(from, to+".new"), os.Rename(to+".new", to))
+				return copyWhole(from, to)
 			})
 		})
 		if err != nil {

@@ -1,6 +1,7 @@
 package gitview
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -63,17 +64,43 @@ func at(path string, act func(name string) error) error {
 	return act(callout.ProcPath(dir) + "/" + filepath.Base(path))
 }
 
-func readFile(path string, limit int) (content []byte, err error) {
+// pin returns an entry like those of a call, which the caller must unpin.
+func pin(path string) (entry callout.Entry, err error) {
+	entry.Path = path
+	if entry.Dir, err = openDir(filepath.Dir(path)); err == nil {
+		entry.File, _ = os.OpenFile(entry.At(), unix.O_PATH|unix.O_NOFOLLOW, 0) // nil if nothing is there
+	}
+	return entry, err
+}
+
+func unpin(entry callout.Entry) {
+	entry.Dir.Close()
+	entry.File.Close()
+}
+
+// checkUnmoved fails if the entry's directory has been moved since it was pinned.
+func checkUnmoved(entry callout.Entry) error {
+	if !isAt(int(entry.Dir.Fd()), filepath.Dir(entry.Path)) {
+		return &fs.PathError{Op: "open", Path: entry.Path, Err: unix.ESTALE}
+	}
+	return nil
+}
+
+func openRegular(path string) (file *os.File, err error) {
 	err = at(path, func(name string) error {
-		file, err := fsutil.OpenRegular(name, unix.O_NOFOLLOW)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		content, err = fsutil.ReadAll(file, limit)
+		file, err = fsutil.OpenRegular(name, unix.O_NOFOLLOW)
 		return err
 	})
-	return content, err
+	return file, err
+}
+
+func readFile(path string, limit int) ([]byte, error) {
+	file, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return fsutil.ReadAll(file, limit)
 }
 
 // readEntry reads a file that a call has pinned.
@@ -252,34 +279,17 @@ func abandoned(parent *os.Root) func(func(string) bool) {
 	}
 }
 
-func rename(from, to string) error {
-	return at(from, func(from string) error {
-		return at(to, func(to string) error { return os.Rename(from, to) })
-	})
-}
-
-// moveIn puts a private file or symlink at path, in the place of any file there.
-func moveIn(private, path string) error {
-	dir, err := openDir(filepath.Dir(path))
-	if err != nil {
-		return err
+// copyWhole is copyFile for a file that must not be seen until it is complete.
+func copyWhole(from, to string) error {
+	temporary := filepath.Dir(to) + "/tmp_ackit_" + rand.Text()
+	err := copyFile(from, temporary)
+	if err == nil {
+		err = os.Rename(temporary, to)
 	}
-	defer dir.Close()
-	name := callout.ProcPath(dir) + "/" + filepath.Base(path)
-	return at(private, func(private string) error {
-		// A directory that holds a protected file can't be moved. So the name is taken first, and the
-		// content follows only if the directory is still where the policy protects it.
-		if err := writeNew(name, strings.NewReader(""), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		if !isAt(int(dir.Fd()), filepath.Dir(path)) {
-			return &fs.PathError{Op: "write", Path: path, Err: unix.ESTALE}
-		}
-		if err := os.Rename(private, name); !errors.Is(err, unix.EXDEV) {
-			return err
-		}
-		return errors.Join(os.Remove(name), copyFile(private, name), os.Remove(private))
-	})
+	if err != nil {
+		_ = os.Remove(temporary)
+	}
+	return err
 }
 
 // copyFile copies a regular file, with its mode and its time, or a symlink.

@@ -62,7 +62,7 @@ type indexCache struct {
 }
 
 func (c *indexCache) read(path string, format git.ObjectFormat) (*index, error) {
-	file, err := openPrivate(path)
+	file, err := openRegular(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &index{Index: &git.Index{Format: format, Version: 2}}, nil
 	}

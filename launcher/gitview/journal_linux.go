@@ -1,18 +1,15 @@
 package gitview
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
-	"ackit/guard"
-	"ackit/guard/files"
-	"ackit/guard/fsutil"
 	"ackit/sandbox/callout"
 )
 
@@ -30,10 +27,11 @@ type journal struct {
 type journalEntry struct {
 	path string
 	// With none of these, nothing was there.
-	backup    string      // the file or symlink that was
-	length    *int64      // of a file that was only appended to
-	directory fs.FileMode // of a directory that was
-	movedFrom string      // where the directory that is here now was
+	backup     string      // the file or symlink that was
+	length     *int64      // of a file that was only appended to
+	directory  fs.FileMode // of a directory that was
+	movedFrom  string      // where the directory that is here now was
+	movedInode uint64
 
 	// isProtected is set if the view itself made the change.
 	isProtected bool
@@ -43,11 +41,11 @@ type journalEntry struct {
 
 func newJournal(v *View) *journal { return &journal{view: v, byPath: map[string]*journalEntry{}} }
 
-// A keeping is how a file is about to change.
-type keeping int
+// A changeKind is how a file is about to change.
+type changeKind int
 
 const (
-	replaced keeping = iota // its name goes to another file, or to none
+	replaced changeKind = iota // its name goes to another file, or to none
 	rewritten
 	appended
 )
@@ -91,7 +89,7 @@ func (j *journal) keepMove(call *callout.Call) {
 	if isDirectory(call.From) {
 		j.mutex.Lock()
 		defer j.mutex.Unlock()
-		j.entries = append(j.entries, &journalEntry{path: call.Path, movedFrom: call.From.Path})
+		j.entries = append(j.entries, &journalEntry{path: call.Path, movedFrom: call.From.Path, movedInode: stampOfOpen(call.From.File).Inode})
 		return
 	}
 	j.keep(call.From.Path, replaced, false)
@@ -103,7 +101,7 @@ func (j *journal) keepMove(call *callout.Call) {
 }
 
 // keep notes the present state of path, unless it has an earlier one. What can't be kept is not undone.
-func (j *journal) keep(path string, how keeping, isProtected bool) {
+func (j *journal) keep(path string, how changeKind, isProtected bool) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	entry := j.byPath[path]
@@ -117,7 +115,7 @@ func (j *journal) keep(path string, how keeping, isProtected bool) {
 		}
 	}
 	fresh := &journalEntry{path: path, isProtected: isProtected}
-	err := at(path, func(name string) error { return j.save(fresh, name, how) })
+	err := j.view.save(fresh, path, how)
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 	case entry != nil: // it is put back, and then cut to its length
@@ -128,8 +126,14 @@ func (j *journal) keep(path string, how keeping, isProtected bool) {
 	}
 }
 
-func (j *journal) save(entry *journalEntry, name string, how keeping) error {
-	info, err := os.Lstat(name)
+// save fills in an entry with what is at path now.
+func (v *View) save(entry *journalEntry, path string, how changeKind) error {
+	file, err := pin(path)
+	if err != nil {
+		return err
+	}
+	defer unpin(file)
+	info, err := os.Lstat(file.At())
 	switch {
 	case err != nil:
 		return err
@@ -140,15 +144,19 @@ func (j *journal) save(entry *journalEntry, name string, how keeping) error {
 		entry.length = new(info.Size())
 		return nil
 	}
-	if entry.backup, err = j.view.scratch().newName(); err != nil {
+	if entry.backup, err = v.scratch().newName(); err != nil {
 		return errors.New(err.Error()) // it must not pass for a missing file
 	}
-	return at(entry.backup, func(backup string) error {
-		if how == replaced && os.Link(name, backup) == nil {
+	err = at(entry.backup, func(backup string) error {
+		if how == replaced && os.Link(file.At(), backup) == nil {
 			return nil
 		}
-		return copyFile(name, backup)
+		return copyFile(file.At(), backup)
 	})
+	if err = cmp.Or(err, checkUnmoved(file)); err != nil {
+		entry.backup = ""
+	}
+	return err
 }
 
 // scratch is where backups and new files are made.
@@ -178,19 +186,6 @@ func (j *journal) checkpoint() {
 	}
 }
 
-func (j *journal) undo() error {
-	j.mutex.Lock()
-	defer j.mutex.Unlock()
-	var first error
-	for _, entry := range slices.Backward(j.entries) {
-		if err := j.view.restore(entry); first == nil {
-			first = err
-		}
-	}
-	j.isOver = true
-	return first
-}
-
 func (j *journal) discard() {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
@@ -200,74 +195,4 @@ func (j *journal) discard() {
 		}
 	}
 	j.entries, j.byPath, j.isOver = nil, nil, true
-}
-
-func (v *View) restore(entry *journalEntry) error {
-	policy, path := v.policy(), entry.path
-	request := guard.Request{Op: guard.Write, Path: path}
-	info, err := os.Lstat(path)
-	isDir := err == nil && info.IsDir()
-	switch {
-	case entry.movedFrom != "":
-		request.Kind = guard.Directory
-		if !isDir || fsutil.Exists(entry.movedFrom) || !policy.DecideMove(request, guard.Request{Path: entry.movedFrom}).Allowed {
-			return nil
-		}
-		return rename(path, entry.movedFrom)
-	case !isDir && entry.left != nil && !entry.left.isSameFile(stampOf(path)):
-		return nil
-	case !entry.isProtected && !policy.Decide(request).Allowed: // it has been protected since
-		return nil
-	case isDir && entry.directory != 0:
-		return nil
-	}
-	if entry.isProtected && !isDir {
-		if err := v.beforeRestoring(entry); err != nil {
-			return err
-		}
-	}
-	if err == nil && entry.length == nil && (isDir || entry.backup == "") {
-		if err := at(path, os.Remove); err != nil && !isDir { // a directory may hold others' files by now
-			return err
-		}
-	}
-	return v.putBack(entry)
-}
-
-func (v *View) beforeRestoring(entry *journalEntry) error {
-	var content []byte
-	if entry.backup != "" {
-		content, _ = readFile(entry.backup, 1<<20)
-		content = append([]byte{}, content...) // nil would mean its removal
-	}
-	return files.Workspace{Policy: v.policy()}.BeforeCheckout(entry.path, content)
-}
-
-func (v *View) putBack(entry *journalEntry) error {
-	if entry.directory != 0 {
-		return at(entry.path, func(name string) error { return os.Mkdir(name, entry.directory.Perm()) })
-	}
-	if entry.backup != "" {
-		if err := moveIn(entry.backup, entry.path); err != nil {
-			return err
-		}
-		v.own.restored(entry.path)
-	}
-	if entry.length == nil {
-		return nil
-	}
-	return at(entry.path, func(name string) error {
-		file, err := os.OpenFile(name, os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return file.Truncate(*entry.length)
-	})
-}
-
-// isSameFile ignores the time of the last change, which a link or a rename sets too.
-func (s stamp) isSameFile(other stamp) bool {
-	s.Changed = other.Changed
-	return s == other
 }

@@ -67,8 +67,9 @@ func (l location) looseID() odb.ID {
 }
 
 func (r *repository) isCreated(path string) bool {
-	_, found := r.created.Load(path)
-	return found
+	_, isCreated := r.created.Load(path)
+	_, isRestored := r.restored.Load(path)
+	return isCreated && !isRestored
 }
 
 func (q *request) readAckitDir() callout.Answer {

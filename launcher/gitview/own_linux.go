@@ -73,6 +73,10 @@ func isGuarded(policy *guard.Policy, path string) bool {
 	return !policy.Decide(guard.Request{Op: guard.Read, Path: path}).Allowed
 }
 
+func isProtected(policy *guard.Policy, path string) bool {
+	return !policy.Decide(guard.Request{Op: guard.Write, Path: path}).Allowed
+}
+
 func (t *taskRun) end() {
 	t.view.own.mutex.Lock()
 	defer t.view.own.mutex.Unlock()

@@ -36,6 +36,7 @@ type repository struct {
 	hidesHistory atomic.Bool  // a guarded path was tracked at some time
 	progress     atomic.Value // a string, while it is being prepared
 	created      sync.Map     // the files that this session made in it, and so may read
+	restored     sync.Map     // those that an undo put back, which may be older
 	indexes      indexCache
 	window       refWindow
 	admitting    sync.Mutex // keeps a pack from being replaced between its check and its index

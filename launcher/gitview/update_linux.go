@@ -250,5 +250,10 @@ func (v *View) put(path string, mode uint32, content []byte) error {
 	if err != nil {
 		return err
 	}
-	return moveIn(file, path)
+	to, err := pin(path)
+	if err != nil {
+		return err
+	}
+	defer unpin(to)
+	return v.moves.moveIn(v.policy(), file, to)
 }

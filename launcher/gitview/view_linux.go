@@ -42,9 +42,11 @@ type View struct {
 	// main is the workspace's repository, or the one that `git init` would make there.
 	main    *repository
 	warming *time.Timer
+	next    callout.Handler
 
 	processes      processes
 	own            ownFiles
+	moves          directoryMoves
 	sessionScratch private  // for a workspace that has no repository
 	hashes         sync.Map // of files in checkouts: a path to a knownHash
 	displaced      sync.Map // a path to what a checkout last displaced there
@@ -86,6 +88,10 @@ func New(options Options) *View {
 	})
 	return v
 }
+
+// SetNext names the handler that judges calls after the view, and so must judge what it undoes. It
+// must be called before the session starts.
+func (v *View) SetNext(handler callout.Handler) { v.next = handler }
 
 // Close comes after the session's last process has ended.
 func (v *View) Close() {
@@ -156,6 +162,7 @@ func (v *View) Watches() []callout.Watch {
 	for _, top := range append([]string{main.top}, policy.Worktrees()...) {
 		watches = append(watches,
 			callout.Watch{Ops: callout.Changes, Path: top, Program: "git"},
+			callout.Watch{Ops: callout.Rename, Path: top, Allowed: true},
 			callout.Watch{Ops: callout.Read, Path: top, Program: "git", Refused: true})
 	}
 	if main.hidesHistory.Load() {
@@ -229,6 +236,7 @@ type request struct {
 }
 
 func (v *View) newRequest(call *callout.Call, origin origin) *request {
+	v.moves.note(call)
 	from := call.From.Path
 	if filepath.Base(from) == ".git" && isDirectory(call.From) { // a nested repository's is a part of it
 		from += "/"
