@@ -47,7 +47,8 @@ func (r *reader) varint() (value int) {
 	return 0
 }
 
-func appendVarint(out []byte, value int) []byte {
+// AppendVarint writes git's offset encoding, which indexes and packs use.
+func AppendVarint(out []byte, value int) []byte {
 	encoded := []byte{byte(value & 0x7f)}
 	for value >>= 7; value > 0; value >>= 7 {
 		value--

@@ -264,6 +264,6 @@ func (e Entry) appendTo(out []byte, version uint32, previous string) []byte {
 	for keep < min(len(previous), len(e.Path)) && previous[keep] == e.Path[keep] {
 		keep++
 	}
-	out = appendVarint(out, len(previous)-keep)
+	out = AppendVarint(out, len(previous)-keep)
 	return append(append(out, e.Path[keep:]...), 0)
 }

@@ -35,7 +35,7 @@ func (g *Guard) open(call *callout.Call, file gitFile) (callout.Answer, error) {
 	switch {
 	case !isNew && call.Op == callout.Create:
 		return proceed, unix.EEXIST
-	case file.kind == commonPointer && !g.isSlot(file.gitDir): // even an empty one would make a git directory
+	case file.kind == commonPointer && !g.isModuleOrWorktreeDir(file.gitDir): // even an empty one would make a git directory
 		return proceed, g.refuse(call.Path, errCommonPointer)
 	case file.kind == todo:
 	case file.kind == hook && call.Program == "git-lfs":

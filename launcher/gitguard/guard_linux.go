@@ -40,9 +40,9 @@ type Guard struct {
 	// failed holds, by process, the refusal of a draft that it has not yet been told of.
 	failed map[int]error
 	// expected are the watched paths at which a call was let through. It may not have finished yet.
-	expected map[string]bool
-	lifted   struct{ from, policy *guard.Policy }
-	targets  targets
+	expected       map[string]bool
+	gitRulesLifted struct{ from, policy *guard.Policy }
+	targets        targets
 	// removing is the worktree that `git worktree remove` is about to delete.
 	removing atomic.Pointer[string]
 }
@@ -50,7 +50,7 @@ type Guard struct {
 // New starts to guard the workspace's repositories.
 func New(options Options) *Guard {
 	g := &Guard{Options: options, failed: map[int]error{}, expected: map[string]bool{}}
-	g.pinRemotes()
+	g.addLocalRemotes()
 	return g
 }
 
@@ -180,13 +180,13 @@ func (g *Guard) onlyGitRefuses(call *callout.Call) bool {
 }
 
 func (g *Guard) withoutGitRules() *guard.Policy {
-	if policy := g.Policy(); g.lifted.from != policy {
-		g.lifted.from = policy
-		g.lifted.policy = policy.Derive(func(p *guard.Policy) {
+	if policy := g.Policy(); g.gitRulesLifted.from != policy {
+		g.gitRulesLifted.from = policy
+		g.gitRulesLifted.policy = policy.Derive(func(p *guard.Policy) {
 			p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(rule guard.Rule) bool { return rule.ID == guard.GitProgramRule })
 		})
 	}
-	return g.lifted.policy
+	return g.gitRulesLifted.policy
 }
 
 func mayWrite(policy *guard.Policy, entry callout.Entry) bool {

@@ -48,8 +48,8 @@ func (g *Guard) judge(file gitFile, before, after []byte) ([]byte, error) {
 	return nil, errors.New("it would name a remote; use `git remote add`")
 }
 
-// foundingKeys say how the workspace's own repository is read, so ackit must be able to rely on them.
-var foundingKeys = []string{"core.bare", "core.worktree", "extensions.objectformat", "extensions.refstorage"}
+// layoutKeys say how the workspace's own repository is read, so ackit must be able to rely on them.
+var layoutKeys = []string{"core.bare", "core.worktree", "extensions.objectformat", "extensions.refstorage"}
 
 func (g *Guard) judgeConfig(file gitFile, before, after []byte) error {
 	old, oldErr := git.ParseConfig(before)
@@ -68,7 +68,7 @@ func (g *Guard) judgeConfig(file gitFile, before, after []byte) error {
 	added := changed.Without(old)
 	if g.isOwn(file.gitDir) {
 		for _, setting := range slices.Concat(added, old.Without(changed)) {
-			if slices.Contains(foundingKeys, setting.Key()) {
+			if slices.Contains(layoutKeys, setting.Key()) {
 				return fmt.Errorf("%s can't change during a session", setting.Key())
 			}
 		}
@@ -113,7 +113,7 @@ func (g *Guard) judgePointer(file gitFile, before, after []byte) error {
 	case repo != nil && (checkout == repo.Top || g.isOwn(gitDir) && git.CheckoutOf(gitDir) != checkout):
 		return errors.New("it would change which files belong to the workspace's repository")
 	}
-	g.pin(gitDir)
+	g.addTargets(gitDir)
 	return nil
 }
 

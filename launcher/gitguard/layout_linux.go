@@ -34,8 +34,8 @@ const (
 
 const todoName = "git-rebase-todo"
 
-// obeyed lists the files that git obeys, but for hooks, by their paths in a git directory.
-var obeyed = map[string]kind{
+// kindByPath lists the files that git obeys, but for hooks, by their paths in a git directory.
+var kindByPath = map[string]kind{
 	"config": config, "config.worktree": config, "commondir": commonPointer, "gitdir": backPointer,
 	"rebase-merge/" + todoName: todo, "rebase-merge/strategy": strategy, "sequencer/opts": pickOptions,
 	"remotes/origin": oldRemote, "branches/origin": oldRemote,
@@ -82,10 +82,10 @@ func (g *Guard) classifyAmong(path string, isGitDir func(string) bool) gitFile {
 	switch isHookName := slices.Contains(git.HookNames, name); {
 	case name == ".git":
 		return gitFile{path, pointer, path}
-	case name == "commondir" || obeyed[name] != ordinary && isGitDir(dir):
-		return gitFile{path, obeyed[name], dir}
-	case obeyed[folder+"/"+name] != ordinary && isGitDir(filepath.Dir(dir)):
-		return gitFile{path, obeyed[folder+"/"+name], filepath.Dir(dir)}
+	case name == "commondir" || kindByPath[name] != ordinary && isGitDir(dir):
+		return gitFile{path, kindByPath[name], dir}
+	case kindByPath[folder+"/"+name] != ordinary && isGitDir(filepath.Dir(dir)):
+		return gitFile{path, kindByPath[folder+"/"+name], filepath.Dir(dir)}
 	case isHookName && (folder == "hooks" && isGitDir(filepath.Dir(dir)) || slices.Contains(g.hookDirsAround(dir), dir)):
 		return gitFile{path, hook, filepath.Dir(dir)}
 	}
@@ -101,7 +101,9 @@ func (g *Guard) isGranted(file gitFile) bool {
 }
 
 // isGitDir is true of a directory that git would take for one, or would make into one.
-func (g *Guard) isGitDir(dir string) bool { return g.looksLikeGitDir(dir) || g.isSlot(dir) }
+func (g *Guard) isGitDir(dir string) bool {
+	return g.looksLikeGitDir(dir) || g.isModuleOrWorktreeDir(dir)
+}
 
 // looksLikeGitDir leaves out HEAD, which a directory that "commondir" names does not need.
 func (g *Guard) looksLikeGitDir(dir string) bool {
@@ -109,8 +111,8 @@ func (g *Guard) looksLikeGitDir(dir string) bool {
 	return g.name(dir) == ".git" || has("commondir") && !fsutil.IsDir(dir+"/commondir") || has("objects") && has("refs")
 }
 
-// isSlot is true of where git keeps a submodule's or a linked worktree's directory, or may come to.
-func (g *Guard) isSlot(path string) bool {
+// isModuleOrWorktreeDir is true of where git keeps a submodule's or a linked worktree's directory, or may come to.
+func (g *Guard) isModuleOrWorktreeDir(path string) bool {
 	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
 		if name := g.name(dir); name != "modules" && name != "worktrees" || !g.looksLikeGitDir(filepath.Dir(dir)) {
 			continue
@@ -133,7 +135,7 @@ func (g *Guard) checkMove(call *callout.Call) error {
 	}
 	if call.Op == callout.Rename && call.Flags&unix.RENAME_EXCHANGE != 0 {
 		for _, path := range []string{call.Path, call.From.Path} {
-			if g.isStructure(path) || slices.Contains(watchedNames, g.name(path)) && g.covers(path) {
+			if g.leadsToGitFiles(path) || slices.Contains(watchedNames, g.name(path)) && g.covers(path) {
 				return unix.EINVAL // as on a filesystem that can't exchange
 			}
 		}
@@ -150,10 +152,10 @@ func (g *Guard) checkMove(call *callout.Call) error {
 	switch {
 	case isFile && g.targets.is(call.Path):
 		return g.refuse(call.Path, errors.New("a repository names it as a remote or as its git directory"))
-	case makesSymlink(call) && !g.isSymlinkProbe(call) && (g.isStructure(call.Path) || g.isInGitDir(call.Path)):
+	case makesSymlink(call) && !g.isSymlinkProbe(call) && (g.leadsToGitFiles(call.Path) || g.isInGitDir(call.Path)):
 		return g.refuse(call.Path, errSymlink)
 	case call.Op != callout.Rename || !makesDirectory(call):
-	case !g.isStructure(call.Path):
+	case !g.leadsToGitFiles(call.Path):
 		if g.isInGitDir(call.Path) { // it may hold a symlink
 			return unix.EXDEV
 		}
@@ -163,12 +165,12 @@ func (g *Guard) checkMove(call *callout.Call) error {
 	return nil
 }
 
-// isStructure is true of the directories that git passes through on its way to the files that it obeys.
-func (g *Guard) isStructure(path string) bool {
+// leadsToGitFiles is true of the directories that git passes through on its way to the files that it obeys.
+func (g *Guard) leadsToGitFiles(path string) bool {
 	if g.targets.is(path) || g.targets.isBeneath(path) {
 		return true
 	}
-	return (g.name(path) == ".git" || g.isFolder(path) || g.isSlot(path) || g.leadsToHooks(path)) && g.covers(path)
+	return (g.name(path) == ".git" || g.isFolder(path) || g.isModuleOrWorktreeDir(path) || g.leadsToHooks(path)) && g.covers(path)
 }
 
 func (g *Guard) isFolder(path string) bool {
@@ -193,13 +195,13 @@ func (g *Guard) beforeNewEntry(call *callout.Call) error {
 		return err
 	}
 	if (name == "objects" || name == "refs") && g.has(dir, "objects") && g.has(dir, "refs") && !g.looksLikeGitDir(dir) {
-		return g.adopt(dir)
+		return g.judgeAsNew(dir)
 	}
 	return nil
 }
 
-// adopt judges what a directory holds as new, and replaces each file with a copy.
-func (g *Guard) adopt(dir string) error {
+// judgeAsNew judges what a directory holds as new, and replaces each file with a copy.
+func (g *Guard) judgeAsNew(dir string) error {
 	pinned, err := pinDir(dir)
 	if err != nil {
 		return err
@@ -225,7 +227,7 @@ func (g *Guard) adopt(dir string) error {
 			case entry.IsDir() || file.kind == ordinary:
 				return nil
 			}
-			return g.adoptFile(file)
+			return g.judgeAndCopy(file)
 		})
 		if err != nil {
 			return err
@@ -234,7 +236,7 @@ func (g *Guard) adopt(dir string) error {
 	return nil
 }
 
-func (g *Guard) adoptFile(file gitFile) error {
+func (g *Guard) judgeAndCopy(file gitFile) error {
 	dir, err := pinDir(filepath.Dir(file.path))
 	if err != nil {
 		return err

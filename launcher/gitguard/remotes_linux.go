@@ -68,14 +68,14 @@ func (t *targets) watches() (watches []callout.Watch) {
 	return watches
 }
 
-func (g *Guard) pin(paths ...string) {
+func (g *Guard) addTargets(paths ...string) {
 	if g.targets.add(paths...) {
 		g.Refresh()
 	}
 }
 
-// pinRemotes protects the local remotes that the repository has at the launch: a push runs their hooks.
-func (g *Guard) pinRemotes() {
+// addLocalRemotes protects the local remotes that the repository has at the launch: a push runs their hooks.
+func (g *Guard) addLocalRemotes() {
 	repo := g.Policy().Repository
 	if repo == nil {
 		return
@@ -83,7 +83,7 @@ func (g *Guard) pinRemotes() {
 	config, _ := repo.Config()
 	for _, address := range addressesIn(config) {
 		if path, err := g.localPath(address, repo.Top); err == nil && path != "" {
-			g.targets.add(g.writableSpellings(git.Resolve("/", path))...)
+			g.targets.add(g.writableCandidates(git.Resolve("/", path))...)
 		}
 	}
 }
@@ -129,7 +129,7 @@ func (g *Guard) judgeRemotes(file gitFile, old, changed git.Config) error {
 		}
 	}
 	return g.Policy().ChangeGitRecord(func(record *guard.GitRecord) {
-		record.URLs = slices.Compact(slices.Sorted(slices.Values(append(record.URLs, added...))))
+		record.URLs = sortedUnion(record.URLs, added...)
 	})
 }
 
@@ -172,8 +172,8 @@ func judgeSSHHost(host string) error {
 	return nil
 }
 
-// writableSpellings returns the places that git tries for a path, as far as the session can change them.
-func (g *Guard) writableSpellings(path string) []string {
+// writableCandidates returns the places that git tries for a path, as far as the session can change them.
+func (g *Guard) writableCandidates(path string) []string {
 	return slices.DeleteFunc([]string{path, path + ".git"}, func(place string) bool {
 		return !g.Policy().Check(guard.Write, place).Allowed
 	})
@@ -183,14 +183,14 @@ func (g *Guard) writableSpellings(path string) []string {
 func (g *Guard) judgeLocalRemote(written string) error {
 	path := git.Resolve("/", written)
 	// Git runs from a directory that has no symlink above it, so a leading ".." is safe.
-	if direct := filepath.Clean(written); direct != path && len(g.writableSpellings(filepath.Dir(direct))) > 0 {
+	if direct := filepath.Clean(written); direct != path && len(g.writableCandidates(filepath.Dir(direct))) > 0 {
 		return errors.New("has a symlink on its way; name it by its real path")
 	}
-	places := g.writableSpellings(path)
+	places := g.writableCandidates(path)
 	unjudged := slices.DeleteFunc(slices.Clone(places), g.covers)
-	g.pin(places...)
+	g.addTargets(places...)
 	for _, place := range unjudged {
-		if err := g.adoptRemote(place); err != nil {
+		if err := g.judgeRemoteFiles(place); err != nil {
 			g.targets.remove(unjudged)
 			return fmt.Errorf("lies where the session can write, and %w", err)
 		}
@@ -198,7 +198,7 @@ func (g *Guard) judgeLocalRemote(written string) error {
 	return nil
 }
 
-func (g *Guard) adoptRemote(place string) error {
+func (g *Guard) judgeRemoteFiles(place string) error {
 	for _, dir := range []string{place, place + "/.git"} {
 		info, err := os.Lstat(dir)
 		switch {
@@ -207,7 +207,7 @@ func (g *Guard) adoptRemote(place string) error {
 			return nil // a bundle
 		case err != nil || !info.IsDir() || git.ReadPointer(dir+"/commondir", "") != "":
 			return errors.New("leads on to another directory; name the repository that holds its objects")
-		case g.looksLikeGitDir(dir) && g.adopt(dir) != nil:
+		case g.looksLikeGitDir(dir) && g.judgeAsNew(dir) != nil:
 			return errors.New("has hooks or settings that a push to it would run")
 		}
 	}

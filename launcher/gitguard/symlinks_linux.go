@@ -49,5 +49,5 @@ func (g *Guard) checkNewGitDir(call *callout.Call, name string) error {
 // that name, and it leads to a neighbour, which is protected as the link's own name is.
 func (g *Guard) isSymlinkProbe(call *callout.Call) bool {
 	matched, _ := filepath.Match("t??????", filepath.Base(call.Path))
-	return matched && call.Target == "testing" && (g.isSlot(call.Path) || !g.isStructure(call.Path))
+	return matched && call.Target == "testing" && (g.isModuleOrWorktreeDir(call.Path) || !g.leadsToGitFiles(call.Path))
 }

@@ -25,12 +25,16 @@ func (g *Guard) recordWorktree(worktree string) error {
 	policy := g.Policy()
 	own := filepath.Join(policy.Repository.Top, guard.PolicyFileName)
 	return policy.ChangeGitRecord(func(record *guard.GitRecord) {
-		record.Worktrees = slices.Compact(slices.Sorted(slices.Values(append(record.Worktrees, worktree))))
+		record.Worktrees = sortedUnion(record.Worktrees, worktree)
 		present := guard.ReadPolicyVersion(own)
 		if history := record.Policies[own].Then(present, nil); present != nil || len(history.Versions) > 2 {
 			record.SetPolicy(filepath.Join(worktree, guard.PolicyFileName), history)
 		}
 	})
+}
+
+func sortedUnion(list []string, more ...string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(list, more...))))
 }
 
 // recordWorktrees comes before a session cuts the ties between git and a worktree.
@@ -41,7 +45,7 @@ func (g *Guard) recordWorktrees() error {
 		return err
 	}
 	return g.Policy().ChangeGitRecord(func(record *guard.GitRecord) {
-		record.Worktrees = slices.Compact(slices.Sorted(slices.Values(append(record.Worktrees, worktrees...))))
+		record.Worktrees = sortedUnion(record.Worktrees, worktrees...)
 	})
 }
 

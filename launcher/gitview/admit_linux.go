@@ -18,23 +18,43 @@ import (
 	"ackit/sandbox/callout"
 )
 
-// copySource copies the caller's file, which it may still hold open for writing.
-func (q *request) copySource() (path string, err error) {
+// copySource opens a private copy of the caller's file, which the caller may still hold open for
+// writing. It must be discarded.
+func (q *request) copySource() (*privateCopy, error) {
 	source, err := q.From.Open()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer source.Close()
-	if path, err = q.to.repo.private.newName(); err != nil {
-		return "", err
+	path, err := q.to.repo.private.newName()
+	if err != nil {
+		return nil, err
 	}
-	return path, at(path, func(name string) error { return copyOpened(source, name) })
+	c := &privateCopy{path: path}
+	if err = at(path, func(name string) error { return copyOpened(source, name) }); err == nil {
+		c.File, err = openRegular(path)
+	}
+	if err != nil {
+		c.discard()
+		return nil, err
+	}
+	return c, nil
+}
+
+type privateCopy struct {
+	*os.File
+	path string
+}
+
+func (c *privateCopy) discard() {
+	c.Close()
+	_ = at(c.path, os.Remove) // it is gone if it was installed
 }
 
 // install gives a checked copy the name that the caller asked for, unless that is taken.
-func (q *request) install(copy string) (callout.Answer, error) {
+func (q *request) install(file *privateCopy) (callout.Answer, error) {
 	if q.File == nil {
-		if err := moveNew(copy, q.At()); err != nil {
+		if err := moveNew(file.path, q.At()); err != nil {
 			return callout.Answer{}, err
 		}
 	}
@@ -58,16 +78,11 @@ func (q *request) isTransfer() bool {
 
 func (q *request) admitLoose(c *command, id odb.ID) (callout.Answer, error) {
 	r := q.to.repo
-	copy, err := q.copySource()
+	file, err := q.copySource()
 	if err != nil {
 		return callout.Answer{}, err
 	}
-	defer at(copy, os.Remove) //nolint:errcheck // it is gone if it was installed
-	file, err := openRegular(copy)
-	if err != nil {
-		return callout.Answer{}, err
-	}
-	defer file.Close()
+	defer file.discard()
 	kind, content, err := verifyLoose(r.format, file, id)
 	switch {
 	case err != nil:
@@ -86,12 +101,11 @@ func (q *request) admitLoose(c *command, id odb.ID) (callout.Answer, error) {
 	if err != nil {
 		return callout.Answer{}, err
 	}
-	return q.install(copy)
+	return q.install(file)
 }
 
 // verifyLoose returns the object's content, unless it is a large blob.
 func verifyLoose(format git.ObjectFormat, file io.Reader, id odb.ID) (odb.Kind, []byte, error) {
-	const largestHeld = 64 << 20
 	object, err := odb.OpenLoose(file)
 	if err != nil {
 		return 0, nil, err
@@ -99,7 +113,7 @@ func verifyLoose(format git.ObjectFormat, file io.Reader, id odb.ID) (odb.Kind, 
 	sum := odb.NewHash(format, object.Kind, object.Size)
 	var content bytes.Buffer
 	var out io.Writer = sum
-	if object.Size <= largestHeld {
+	if object.Size <= odb.MaxInspectedBytes {
 		out = io.MultiWriter(sum, &content)
 	} else if object.Kind != odb.Blob {
 		return 0, nil, errors.New("it is too large")
@@ -126,10 +140,10 @@ func (q *request) recordArrivals(objects []odb.Object) error {
 		case object.Kind != odb.Commit && object.Kind != odb.Blob, object.Kind == odb.Blob && q.origin == fromTask:
 			continue
 		case isSupplied && r.hiddenMessage(object.ID) != "" && r.store.Has(object.ID):
-			if r.sight.supplied == nil {
-				r.sight.supplied = map[odb.ID]bool{}
+			if r.visibility.supplied == nil {
+				r.visibility.supplied = map[odb.ID]bool{}
 			}
-			r.sight.supplied[object.ID] = true
+			r.visibility.supplied[object.ID] = true
 		case r.store.Has(object.ID):
 			continue
 		}
@@ -156,7 +170,6 @@ func (r *repository) refuseStandIn(content []byte) error {
 
 // checkForeignObject keeps stand-ins out of other repositories, such as a clone in $TMPDIR.
 func (q *request) checkForeignObject() error {
-	const largest = 64 << 20
 	if matched, _ := filepath.Match(hexName, filepath.Base(q.Path)); !matched || !isRegular(q.From) {
 		return nil
 	}
@@ -165,7 +178,7 @@ func (q *request) checkForeignObject() error {
 		return err
 	}
 	defer file.Close()
-	if object, _ := odb.OpenLoose(file); object != nil && object.Kind == odb.Blob && object.Size <= largest {
+	if object, _ := odb.OpenLoose(file); object != nil && object.Kind == odb.Blob && object.Size <= odb.MaxInspectedBytes {
 		content, _ := object.Content()
 		return q.view.main.refuseStandIn(content)
 	}
@@ -184,18 +197,13 @@ func (q *request) admitPack() (callout.Answer, error) {
 	if q.Path == base+".pack" && fsutil.Exists(base+".idx") {
 		return callout.Answer{}, &fs.PathError{Op: "add", Path: q.Path, Err: odb.ErrDamagedPack}
 	}
-	copy, err := q.copySource()
+	file, err := q.copySource()
 	if err != nil {
 		return callout.Answer{}, err
 	}
-	defer at(copy, os.Remove) //nolint:errcheck // it is gone if it was installed
-	file, err := openRegular(copy)
-	if err != nil {
-		return callout.Answer{}, err
-	}
-	defer file.Close()
+	defer file.discard()
 	if q.Path == base+".idx" {
-		if err := q.verifyPack(file, base+".pack"); err != nil {
+		if err := q.verifyPack(file.File, base+".pack"); err != nil {
 			_ = at(base+".pack", os.Remove)
 			return callout.Answer{}, fmt.Errorf("the new pack is refused: %w", err)
 		}
@@ -204,7 +212,7 @@ func (q *request) admitPack() (callout.Answer, error) {
 		return callout.Answer{}, err
 	}
 	r.created.Delete(q.Path)
-	answer, err := q.install(copy)
+	answer, err := q.install(file)
 	if err == nil && q.Path == base+".idx" {
 		err = r.refresh()
 	}
@@ -244,5 +252,5 @@ func (r *repository) checkCommit(c *command, content []byte) error {
 	if err != nil && !errors.Is(err, odb.ErrMissing) { // a later scan finds the rest, and trusts none of it
 		return err
 	}
-	return r.newVetting(c).check(files)
+	return r.newVersionCheck(c).check(files)
 }

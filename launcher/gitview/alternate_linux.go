@@ -69,7 +69,7 @@ func (r *repository) alternateDir() string { return filepath.Join(r.dir, ackitDi
 
 func (r *repository) isAlternateCurrent() bool {
 	a := &r.alternate
-	if a.isStale || a.policy != r.sight.decisions.policy || len(a.sources) != len(r.store.Packs) {
+	if a.isStale || a.policy != r.visibility.decisions.policy || len(a.sources) != len(r.store.Packs) {
 		return false
 	}
 	for _, pack := range r.store.Packs {
@@ -102,24 +102,24 @@ func (r *repository) syncAlternate() error {
 		return nil
 	}
 	a := &r.alternate
-	policy := r.sight.decisions.policy
+	policy := r.visibility.decisions.policy
 	*a = alternate{name: alternateName(policy), policy: policy, isStale: true, sources: map[string]bool{}}
 	b := build{repository: r, omitted: map[string][]odb.ID{}}
 	var state []string
-	hidden := slices.Sorted(maps.Keys(r.sight.hidden))
+	hidden := slices.Sorted(maps.Keys(r.visibility.hidden))
 	for _, pack := range r.store.Packs {
 		state = append(state, pack.Name)
 		for _, id := range hidden {
 			if pack.Has(id) {
 				b.omitted[pack.Name] = append(b.omitted[pack.Name], id)
-				state = append(state, string(id), r.sight.hidden[id])
+				state = append(state, string(id), r.visibility.hidden[id])
 			}
 		}
 		a.sources[pack.Name] = len(b.omitted[pack.Name]) == 0
 	}
 	for _, dir := range slices.Sorted(maps.Keys(r.history.Loose)) {
 		for _, id := range r.history.Loose[dir].Blobs {
-			if message := r.sight.hidden[id]; message != "" && r.hidesHistory.Load() {
+			if message := r.visibility.hidden[id]; message != "" && r.hidesHistory.Load() {
 				b.loose, state = append(b.loose, id), append(state, string(id), message)
 			}
 		}
@@ -154,7 +154,8 @@ func (b *build) run(state string) (err error) {
 	a, manifest := &b.alternate, path.Join(b.alternate.name, "manifest")
 	content, _ := readFile(filepath.Join(dir, manifest), 1<<20)
 	old := parseManifest(string(content))
-	if a.packs = old.packs; old.state != state || !b.hasPacks(old.packs) || !b.trusted {
+	a.packs = old.packs
+	if old.state != state || !b.hasPacks(old.packs) || !b.trusted {
 		if err := b.rebuild(manifest, state, old.messages); err != nil {
 			a.packs = nil
 			return err
@@ -202,7 +203,7 @@ func (b *build) rebuild(manifest, state, oldMessages string) error {
 		}
 		a.packs[name] = pack.Name
 	}
-	messages := digest(slices.Compact(slices.Sorted(maps.Values(b.sight.hidden)))...)
+	messages := digest(slices.Compact(slices.Sorted(maps.Values(b.visibility.hidden)))...)
 	if err := b.writeStandIns(messages != oldMessages); err != nil {
 		return err
 	}
@@ -273,7 +274,7 @@ func (b *build) copyWithout(pack *odb.Pack, omitted []odb.ID) (string, error) {
 		return "", err
 	}
 	defer index.Close()
-	checksum, err := pack.Without(func(id odb.ID) bool { return b.sight.hidden[id] != "" }, data, index)
+	checksum, err := pack.Without(func(id odb.ID) bool { return b.visibility.hidden[id] != "" }, data, index)
 	if err := errors.Join(err, data.Sync(), index.Sync()); err != nil {
 		return "", err
 	}
@@ -324,7 +325,7 @@ func (b *build) writeStandInsIn(dir string, blobs map[string]odb.ID) error {
 	}
 	defer root.Close()
 	for name, id := range blobs {
-		if err := root.WriteFile("new", odb.EncodeLoose(odb.Blob, standIn(id, b.sight.hidden[id])), 0o644); err != nil {
+		if err := root.WriteFile("new", odb.EncodeLoose(odb.Blob, standIn(id, b.visibility.hidden[id])), 0o644); err != nil {
 			return err
 		}
 		if err := root.Rename("new", name); err != nil {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -53,7 +54,7 @@ func (q *request) changeWorktree(c *command) (callout.Answer, error) {
 			return done, nil // it holds what was left out of the stash
 		}
 	}
-	if q.Decision.Allowed || p.is("worktree") || slices.Contains(splitPath(q.Path), ".git") || q.Op == callout.Mkdir && isDirectory(q.Entry) && c.pending[q.Path] == 0 {
+	if q.Decision.Allowed || p.is("worktree") || strings.Contains(q.Path+"/", "/.git/") || q.Op == callout.Mkdir && isDirectory(q.Entry) && c.pending[q.Path] == 0 {
 		return callout.Answer{}, nil
 	}
 	path := q.Decision.Path
@@ -95,13 +96,6 @@ func (q *request) changeWorktree(c *command) (callout.Answer, error) {
 	return callout.Answer{}, refusal
 }
 
-func splitPath(path string) (names []string) {
-	for ; path != "/" && path != "."; path = filepath.Dir(path) {
-		names = append(names, filepath.Base(path))
-	}
-	return names
-}
-
 func (c *command) postpone(path string, change pendingChange) {
 	if c.pending == nil {
 		c.pending = map[string]pendingChange{}
@@ -110,9 +104,7 @@ func (c *command) postpone(path string, change pendingChange) {
 }
 
 // discardWrites gives git a file that no one will read. Git would not trust the stat of a device.
-func discardWrites() callout.Answer {
-	return serveFile(newMemoryFile())
-}
+func discardWrites() callout.Answer { return serveFile(newMemoryFile()) }
 
 // removeDirectory puts off the removal of a directory that git believes it has emptied.
 func (q *request) removeDirectory(c *command, w worktree) callout.Answer {
@@ -190,9 +182,10 @@ func (q *request) changeWithoutIndex(c *command, w worktree, rel string, refusal
 			return callout.Answer{}, err
 		}
 		entry, found := staged.find(rel)
-		if version = fileOf(entry); !found {
+		if !found {
 			return callout.Answer{}, refusal
 		}
+		version = fileOf(entry)
 	default:
 		displaced, found := q.view.displaced.Load(q.Path)
 		if !found || !q.appliesPatchFor(displaced.(displacement)) {
@@ -246,6 +239,10 @@ func (q *request) appliesPatchFor(d displacement) bool {
 	return false
 }
 
+func (w worktree) conflictError(rel string) error {
+	return fmt.Errorf("%s has a conflict, which can't be resolved in a session because the file is protected", w.display(rel))
+}
+
 // settle makes the changes that git believes it has made in a checkout, as its new index describes them.
 func (c *command) settle(w worktree, real, new *index) error {
 	var versions []odb.File
@@ -262,7 +259,7 @@ func (c *command) settle(w worktree, real, new *index) error {
 		case change == pendingRemoval:
 			versions = append(versions, odb.File{Path: rel})
 		case !isStaged:
-			return fmt.Errorf("%s has a conflict, which can't be resolved in a session because the file is protected", w.display(rel))
+			return w.conflictError(rel)
 		default:
 			versions = append(versions, fileOf(entry))
 		}

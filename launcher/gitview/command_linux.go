@@ -31,8 +31,8 @@ type command struct {
 	// pending are the changes that git believes it has made to protected files.
 	pending map[string]pendingChange
 	// written are the protected files that have since been written for it.
-	written map[string]bool
-	vouched bool // the remotes have been asked which commits they have
+	written      map[string]bool
+	askedRemotes bool // which commits they have
 }
 
 func (p *process) command(v *View) *command {
@@ -57,9 +57,10 @@ func (all *processes) commandOf(v *View, pid int) *command {
 		if isGit && wasGit {
 			roots = roots[:len(roots)-1]
 		}
-		if wasGit = isGit; isGit {
+		if isGit {
 			roots = append(roots, id)
 		}
+		wasGit = isGit
 	}
 	all.mutex.Lock()
 	defer all.mutex.Unlock()

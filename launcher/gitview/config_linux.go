@@ -15,7 +15,7 @@ import (
 func (q *request) readConfig() callout.Answer {
 	r, p := q.to.repo, q.process
 	r.mutex.Lock()
-	hidesAny := r.hides() && len(r.sight.hidden) > 0
+	hidesAny := r.hides() && len(r.visibility.hidden) > 0
 	r.mutex.Unlock()
 	hidesHistory := r.hidesHistory.Load()
 	if !hidesAny || p.is("config", "var") || p.holdsConfig.Load() {

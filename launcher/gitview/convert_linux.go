@@ -68,9 +68,10 @@ func (w worktree) conversionSettings() map[string]string {
 	config := map[string]string{}
 	for setting := range strings.SplitSeq(output, "\x00") {
 		key, value, hasValue := strings.Cut(setting, "\n")
-		if config[key] = strings.ToLower(value); !hasValue {
-			config[key] = "true"
+		if !hasValue {
+			value = "true"
 		}
+		config[key] = strings.ToLower(value)
 	}
 	return config
 }

@@ -24,7 +24,7 @@ func (q *request) listVisibleLoose() callout.Answer {
 	}
 	var listed []string
 	for _, name := range names {
-		if id := odb.ParseID(r.format, q.to.rel+name); id != "" && r.sight.hidden[id] == "" {
+		if id := odb.ParseID(r.format, q.to.rel+name); id != "" && r.visibility.hidden[id] == "" {
 			listed = append(listed, name)
 		}
 	}

@@ -24,7 +24,9 @@
 //	indexgate, cachetree                 the index that git may write
 //	checkout, update, convert            changing protected files
 //	versions, userrefs                   which versions they may get
-//	process, command, journal            undoing a refused command
+//	process, command, journal, undo      undoing a refused command
+//	autostash                            the one failure that git would not report
+//	files, moves, worktree               reading and writing where the session can move things
 //	config, helper, fetch, push          what git is told, and transfers that need hidden objects
 //
 // A process's name and arguments only choose what is convenient for it. Every check holds for a

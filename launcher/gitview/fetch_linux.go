@@ -39,11 +39,12 @@ func (q *request) fetchFirst() (note string) {
 	if p.has("--depth", "--deepen", "--unshallow", "--shallow-since", "--shallow-exclude") || remote == "." {
 		return "" // older commits are sent as deltas on each other
 	}
-	var err error
-	if h.seesAll = slices.Contains(h.userRemotes(), remote); !h.seesAll {
+	h.readsHidden = slices.Contains(h.userRemotes(), remote)
+	if !h.readsHidden {
 		h.checkout = w.checkout
 	}
-	if _, err = h.git(nil, slices.Concat(fetch, []string{"--", remote}, refspecs)...); err != nil && !h.seesAll {
+	_, err := h.git(nil, slices.Concat(fetch, []string{"--", remote}, refspecs)...)
+	if err != nil && !h.readsHidden {
 		err = h.fetchWhole(remote, refspecs)
 	}
 	if err := q.to.repo.refresh(); err != nil {

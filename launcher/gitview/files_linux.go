@@ -103,6 +103,18 @@ func readFile(path string, limit int) ([]byte, error) {
 	return fsutil.ReadAll(file, limit)
 }
 
+// typeOf returns fs.ModeIrregular if nothing is there.
+func typeOf(entry callout.Entry) fs.FileMode {
+	info, err := entry.File.Stat()
+	if err != nil {
+		return fs.ModeIrregular
+	}
+	return info.Mode().Type()
+}
+
+func isDirectory(entry callout.Entry) bool { return typeOf(entry).IsDir() }
+func isRegular(entry callout.Entry) bool   { return typeOf(entry).IsRegular() }
+
 // readEntry reads a file that a call has pinned.
 func readEntry(entry callout.Entry, limit int) ([]byte, error) {
 	file, err := entry.Open()
@@ -165,8 +177,8 @@ func stampOf(path string) stamp {
 	return stampFrom(&status)
 }
 
-// isSettled is false while another change could come in the same tick of the filesystem's clock.
-func (s stamp) isSettled() bool {
+// isStable is false while another change could come in the same tick of the filesystem's clock.
+func (s stamp) isStable() bool {
 	tick := 25 * time.Millisecond
 	if s.Changed%1e9 == 0 {
 		tick = 2 * time.Second

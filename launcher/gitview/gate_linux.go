@@ -126,7 +126,7 @@ func (q *request) changeStore(c *command) (callout.Answer, error) {
 	r, rel := q.to.repo, q.to.rel
 	r.mutex.Lock()
 	err := r.open()
-	id, hidesAny := q.to.looseID(), len(r.sight.hidden) > 0
+	id, hidesAny := q.to.looseID(), len(r.visibility.hidden) > 0
 	r.mutex.Unlock()
 	dir, name := filepath.Split(rel)
 	extension := filepath.Ext(name)
@@ -158,14 +158,6 @@ func (q *request) changeStore(c *command) (callout.Answer, error) {
 	}
 	q.noteCreated()
 	return callout.Answer{}, nil
-}
-
-func isRegular(entry callout.Entry) bool {
-	if entry.File == nil {
-		return false
-	}
-	info, err := entry.File.Stat()
-	return err == nil && info.Mode().IsRegular()
 }
 
 // freshen fails for a hidden blob. Git then writes the object again, which shows that it has the bytes.

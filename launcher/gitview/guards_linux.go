@@ -45,7 +45,7 @@ func (d *decisions) areCurrent(policy *guard.Policy, top string) bool {
 		if stampOf(path).Changed < d.madeAt.Add(-clockSlack).UnixNano() {
 			continue
 		}
-		if entries, _ := os.ReadDir(path); namesRules(entries, dir == "") {
+		if entries, _ := os.ReadDir(path); hasRuleFile(entries, dir == "") {
 			return false
 		}
 	}
@@ -53,8 +53,8 @@ func (d *decisions) areCurrent(policy *guard.Policy, top string) bool {
 	return true
 }
 
-// namesRules errs towards true, since the policy also honours misspelt names.
-func namesRules(entries []os.DirEntry, isTop bool) bool {
+// hasRuleFile errs towards true, since the policy also honours misspelt names.
+func hasRuleFile(entries []os.DirEntry, isTop bool) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		name := strings.ToLower(entry.Name())
 		return strings.Contains(name, "agent") && (strings.Contains(name, "no") && strings.Contains(name, "read") || !isTop && strings.Contains(name, "kit"))
@@ -63,7 +63,7 @@ func namesRules(entries []os.DirEntry, isTop bool) bool {
 
 // findGuards finds out whether the policy guards anything in the checkout, unless that is known.
 func (r *repository) findGuards() {
-	s, policy := &r.sight, r.view.policy()
+	s, policy := &r.visibility, r.view.policy()
 	if s.decisions.areCurrent(policy, r.top) {
 		return
 	}
@@ -83,7 +83,7 @@ func (r *repository) mayHaveGuards(policy *guard.Policy) bool {
 	if r.otherTop != "" || !policy.Decide(guard.Request{Op: guard.Read, Path: r.top, Kind: guard.Directory}).Allowed {
 		return true
 	}
-	d := &r.sight.decisions
+	d := &r.visibility.decisions
 	if found, isComplete := r.searchForRules(d); found || isComplete {
 		return found
 	}
@@ -113,7 +113,7 @@ func (r *repository) searchForRules(d *decisions) (found, isComplete bool) {
 		dir := queue[i]
 		d.dirs[dir] = true
 		entries, _ := os.ReadDir(filepath.Join(r.top, dir))
-		if namesRules(entries, dir == "") {
+		if hasRuleFile(entries, dir == "") {
 			return true, false
 		}
 		for _, entry := range entries {

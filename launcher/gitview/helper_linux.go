@@ -26,8 +26,8 @@ type helper struct {
 	worktree
 	// configs are the repository's, as they were when its remotes were checked.
 	configs map[string][]byte
-	// seesAll lets git read the real store.
-	seesAll bool
+	// readsHidden lets git read the real store.
+	readsHidden bool
 	// caller, if set, is the process that waits for it. It is ended if that one is.
 	caller processID
 
@@ -220,7 +220,7 @@ func (h *helper) Handle(call *callout.Call) callout.Answer {
 	case q.to.repo == nil || !call.Decision.Allowed:
 	case q.to.area == otherArea:
 		return q.readLeftover(q.Entry, q.to)
-	case q.to.repo != h.repository || q.to.area != objectArea || !h.seesAll || !h.isOurs(call.PID):
+	case q.to.repo != h.repository || q.to.area != objectArea || !h.readsHidden || !h.isLocalEnd(call.PID):
 		return q.readStore()
 	}
 	return callout.Answer{}
@@ -240,8 +240,8 @@ func (q *request) changeForHelper() callout.Answer {
 	return answer
 }
 
-// isOurs is false of the other end of a local transfer, and of whatever that starts.
-func (h *helper) isOurs(pid int) bool {
+// isLocalEnd is false of the other end of a local transfer, and of whatever that starts.
+func (h *helper) isLocalEnd(pid int) bool {
 	<-h.started
 	for pid != h.pid {
 		id, parent := identify(pid)

@@ -159,7 +159,7 @@ func (r *repository) guardedIn(x *index) (positions []int) {
 func (r *repository) hasGuards() bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.sight.guards
+	return r.visibility.guards
 }
 
 func pick(entries []git.Entry, positions []int) []git.Entry {

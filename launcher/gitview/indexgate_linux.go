@@ -30,10 +30,7 @@ func (q *request) changeIndex(c *command) (callout.Answer, error) {
 		return callout.Refusal(0, "git's index can't be written in place; write index.lock and rename it, as git does"), nil
 	}
 	r := q.to.repo
-	r.mutex.Lock()
-	err := r.open()
-	r.mutex.Unlock()
-	if err != nil {
+	if err := r.ensureOpen(); err != nil {
 		return callout.Answer{}, err
 	}
 	w := r.worktreeOf(filepath.Dir(q.Path))
@@ -64,9 +61,9 @@ func (q *request) replaceOtherIndex(c *command) (callout.Answer, error) {
 type indexUpdate struct {
 	*request
 	worktree
-	command   *command
-	real, new *index
-	leftOut   []string
+	command    *command
+	real, next *index
+	leftOut    []string
 }
 
 func (q *request) replaceIndex(c *command, w worktree, proposed *index, isReal bool) (callout.Answer, error) {
@@ -77,7 +74,7 @@ func (q *request) replaceIndex(c *command, w worktree, proposed *index, isReal b
 	if err != nil {
 		return callout.Answer{}, err
 	}
-	u := &indexUpdate{request: q, worktree: w, command: c, real: real, new: proposed}
+	u := &indexUpdate{request: q, worktree: w, command: c, real: real, next: proposed}
 	if err := u.stageFillers(); err != nil {
 		return callout.Answer{}, err
 	}
@@ -87,7 +84,7 @@ func (q *request) replaceIndex(c *command, w worktree, proposed *index, isReal b
 			return callout.Answer{}, err
 		}
 	}
-	if err := c.settle(w, real, u.new); err != nil {
+	if err := c.settle(w, real, u.next); err != nil {
 		return callout.Answer{}, err
 	}
 	if err := u.checkRemovals(removed); err != nil {
@@ -110,10 +107,10 @@ func (u *indexUpdate) stageFillers() error {
 	read, standIns := p.read, p.standIns
 	p.read, p.standIns = nil, nil
 	p.mutex.Unlock()
-	for i := 0; len(standIns) > 0 && i < len(u.new.Entries); i++ {
-		if real := standIns[u.new.Entries[i].ID]; real != "" {
-			u.new.Entries[i].ID = real.String()
-			u.new.drop("TREE")
+	for i := 0; len(standIns) > 0 && i < len(u.next.Entries); i++ {
+		if real := standIns[u.next.Entries[i].ID]; real != "" {
+			u.next.Entries[i].ID = real.String()
+			u.next.drop("TREE")
 		}
 	}
 	if !p.is("add", "stage", "update-index") {
@@ -126,46 +123,46 @@ func (u *indexUpdate) stageFillers() error {
 			continue
 		}
 		rel := relativeTo(u.checkout, path)
-		at, isStaged := search(u.new.Entries, rel, 0)
+		at, isStaged := search(u.next.Entries, rel, 0)
 		old, wasStaged := u.real.find(rel)
 		switch {
-		case !isStaged || wasStaged && fileOf(old) == fileOf(u.new.Entries[at]) && !old.IntentToAdd:
+		case !isStaged || wasStaged && fileOf(old) == fileOf(u.next.Entries[at]) && !old.IntentToAdd:
 			continue
 		case u.view.own.has(path):
-			own = append(own, fileOf(u.new.Entries[at]))
+			own = append(own, fileOf(u.next.Entries[at]))
 		case wasStaged:
-			u.new.Entries[at] = old
+			u.next.Entries[at] = old
 		default:
 			dropped[rel], u.leftOut = true, append(u.leftOut, rel)
 		}
-		u.new.drop("TREE")
+		u.next.drop("TREE")
 	}
 	slices.Sort(u.leftOut)
 	own, err := u.storeFiles(own)
 	for _, version := range own {
-		at, _ := search(u.new.Entries, version.Path, 0)
-		u.new.Entries[at].ID = version.ID.String()
+		at, _ := search(u.next.Entries, version.Path, 0)
+		u.next.Entries[at].ID = version.ID.String()
 	}
-	u.new.Entries = slices.DeleteFunc(u.new.Entries, func(e git.Entry) bool { return dropped[e.Path] })
+	u.next.Entries = slices.DeleteFunc(u.next.Entries, func(e git.Entry) bool { return dropped[e.Path] })
 	return err
 }
 
 // difference returns the entries that only one of two indexes has, whatever their stat.
-func difference(old, new []git.Entry) (gone, come []git.Entry) {
+func difference(old, new []git.Entry) (lost, gained []git.Entry) {
 	for len(old) > 0 && len(new) > 0 {
 		switch order := git.CompareEntries(old[0], new[0]); {
 		case order < 0:
-			gone, old = append(gone, old[0]), old[1:]
+			lost, old = append(lost, old[0]), old[1:]
 		case order > 0:
-			come, new = append(come, new[0]), new[1:]
+			gained, new = append(gained, new[0]), new[1:]
 		default:
 			if old[0].ID != new[0].ID || old[0].Mode != new[0].Mode || old[0].IntentToAdd != new[0].IntentToAdd {
-				gone, come = append(gone, old[0]), append(come, new[0])
+				lost, gained = append(lost, old[0]), append(gained, new[0])
 			}
 			old, new = old[1:], new[1:]
 		}
 	}
-	return append(gone, old...), append(come, new...)
+	return append(lost, old...), append(gained, new...)
 }
 
 // expand replaces the directories of a sparse index by their files.
@@ -192,68 +189,67 @@ func (r *repository) expand(entries []git.Entry) ([]git.Entry, error) {
 
 // check vets what the index gains, and returns the protected entries that it loses.
 func (u *indexUpdate) check() (removed []git.Entry, err error) {
-	gone, come := difference(u.real.Entries, u.new.Entries)
-	if slices.ContainsFunc(slices.Concat(gone, come), git.Entry.IsDirectory) {
-		var goneErr, comeErr error
-		gone, goneErr = u.expand(gone)
-		come, comeErr = u.expand(come)
-		if err := errors.Join(goneErr, comeErr); err != nil {
+	lost, gained := difference(u.real.Entries, u.next.Entries)
+	if slices.ContainsFunc(slices.Concat(lost, gained), git.Entry.IsDirectory) {
+		var lostErr, gainedErr error
+		lost, lostErr = u.expand(lost)
+		gained, gainedErr = u.expand(gained)
+		if err := errors.Join(lostErr, gainedErr); err != nil {
 			return nil, err
 		}
-		gone, come = difference(gone, come)
+		lost, gained = difference(lost, gained)
 	}
-	if !hasTrueTrees(u.new.Index, u.real.Index, len(gone)+len(come) > 0) {
-		u.new.drop("TREE")
+	if !hasTrueTrees(u.next.Index, u.real.Index, len(lost)+len(gained) > 0) {
+		u.next.drop("TREE")
 	}
-	vetting := u.newVetting(u.command)
+	versionCheck := u.newVersionCheck(u.command)
 	var files []odb.File
-	for _, entry := range come {
-		switch isProtected := vetting.judge.isProtected(entry.Path); {
+	for _, entry := range gained {
+		switch isProtected := versionCheck.judge.isProtected(entry.Path); {
 		case isProtected && entry.Stage != 0:
-			return nil, fmt.Errorf("%s has a conflict, which can't be resolved in a session because the file is protected", u.display(entry.Path))
+			return nil, u.conflictError(entry.Path)
 		case !entry.IntentToAdd || fileOf(entry).ID != odb.Hash(u.format, odb.Blob, nil):
 			files = append(files, fileOf(entry))
 		}
 	}
-	if err := vetting.check(files); err != nil {
+	if err := versionCheck.check(files); err != nil {
 		return nil, err
 	}
 	var facts []fact
 	var guarded []git.Entry
-	for _, entry := range gone {
-		if !vetting.judge.isProtected(entry.Path) {
+	for _, entry := range lost {
+		if !versionCheck.judge.isProtected(entry.Path) {
 			continue
 		}
 		if u.view.isControl(u.top + "/" + entry.Path) { // the user has had it checked out
 			facts = append(facts, fact{accepted, fileOf(entry)})
 		}
-		if _, isStaged := search(come, entry.Path, 0); !isStaged && !entry.IntentToAdd {
+		if _, isStaged := search(gained, entry.Path, 0); !isStaged && !entry.IntentToAdd {
 			removed = append(removed, entry)
 		}
-		if vetting.judge.isGuarded(entry.Path) {
+		if versionCheck.judge.isGuarded(entry.Path) {
 			guarded = append(guarded, entry)
 		}
 	}
-	u.claimUnchanged(guarded, come, vetting.judge)
+	u.claimUnchanged(guarded, gained, versionCheck.judge)
 	return removed, u.note(facts...)
 }
 
 // claimUnchanged makes the session's own the guarded files that will differ from the index only
 // because git changed the index, as `git reset` does.
-func (u *indexUpdate) claimUnchanged(gone, come []git.Entry, judge judge) {
+func (u *indexUpdate) claimUnchanged(lost, gained []git.Entry, judge judge) {
 	if u.checkout == "" {
 		return
 	}
-	own := &u.view.own
-	unchanged := u.compare().unchanged(gone, u.real)
-	for _, entry := range gone {
+	unchanged := u.compare().unchanged(lost, u.real)
+	for _, entry := range lost {
 		if unchanged[entry.Path] {
 			u.command.claimVersion(u.path(entry.Path), fileOf(entry).ID)
 		}
 	}
-	for _, entry := range come {
+	for _, entry := range gained {
 		if _, wasStaged := u.real.find(entry.Path); !wasStaged && judge.isGuarded(entry.Path) && u.lstat(entry.Path).mode == 0 {
-			own.claim(u.path(entry.Path))
+			u.view.own.claim(u.path(entry.Path))
 		}
 	}
 }
@@ -273,15 +269,15 @@ func (u *indexUpdate) restoreStats(isReal bool) {
 	var guarded []int
 	hasGuards := u.hasGuards()
 	if hasGuards {
-		guarded = u.guardedIn(u.new)
-		u.new.drop("UNTR", "FSMN")
+		guarded = u.guardedIn(u.next)
+		u.next.drop("UNTR", "FSMN")
 	}
 	positions := slices.Clone(guarded)
 	for path := range u.command.written {
 		if !guard.Within(path, u.checkout) {
 			continue
 		}
-		if at, found := search(u.new.Entries, relativeTo(u.checkout, path), 0); found {
+		if at, found := search(u.next.Entries, relativeTo(u.checkout, path), 0); found {
 			positions = append(positions, at)
 		}
 	}
@@ -289,9 +285,9 @@ func (u *indexUpdate) restoreStats(isReal bool) {
 		return
 	}
 	compare := u.compare()
-	unchanged := compare.unchanged(pick(u.new.Entries, positions), u.real)
+	unchanged := compare.unchanged(pick(u.next.Entries, positions), u.real)
 	for _, at := range positions {
-		entry := &u.new.Entries[at]
+		entry := &u.next.Entries[at]
 		old, isTracked := u.real.find(entry.Path)
 		switch {
 		case unchanged[entry.Path] && (isReal || isTracked || u.view.own.has(u.path(entry.Path))):
@@ -306,7 +302,7 @@ func (u *indexUpdate) restoreStats(isReal bool) {
 		}
 	}
 	if len(guarded) > 0 && isReal { // git may have been shown a later time
-		compare.smudgeRacy(u.new, u.real, guarded)
+		compare.smudgeRacy(u.next, u.real, guarded)
 	}
 }
 
@@ -316,26 +312,26 @@ func (u *indexUpdate) write(isReal bool) error {
 	if err != nil {
 		return err
 	}
-	copy, err := u.private.write(bytes.NewReader(u.new.Encode()), 0o600)
+	file, err := u.private.write(bytes.NewReader(u.next.Encode()), 0o600)
 	if err != nil {
 		return err
 	}
-	err = at(copy, func(name string) error {
+	err = at(file, func(name string) error {
 		return errors.Join(os.Chmod(name, info.Mode().Perm()), os.Chtimes(name, time.Time{}, info.ModTime()))
 	})
 	if err != nil {
 		return err
 	}
 	u.command.record(u.Call)
-	if err := moveNew(copy, u.At()); err != nil {
+	if err := moveNew(file, u.At()); err != nil {
 		return err
 	}
-	u.new.stamp = stampOf(u.Path)
-	if isReal && u.new.stamp.Modified == info.ModTime().UnixNano() {
-		u.indexes.keep(u.Path, u.new)
+	u.next.stamp = stampOf(u.Path)
+	if isReal && u.next.stamp.Modified == info.ModTime().UnixNano() {
+		u.indexes.keep(u.Path, u.next)
 	}
 	for j := range u.command.journals {
-		j.expect(u.Path, u.new.stamp)
+		j.expect(u.Path, u.next.stamp)
 		j.checkpoint()
 	}
 	return os.Remove(u.From.At())

@@ -50,8 +50,8 @@ func about(kind factKind, id odb.ID) fact { return fact{kind, odb.File{ID: id}} 
 
 func (l *ledger) has(f fact) bool { return l.facts[f] }
 
-// isForeign reports whether a commit may be a session's own work.
-func (l *ledger) isForeign(commit odb.ID) bool {
+// mayBeFromSession reports whether a commit may be a session's own work.
+func (l *ledger) mayBeFromSession(commit odb.ID) bool {
 	return l.has(about(brought, commit)) && !l.has(about(vouched, commit))
 }
 

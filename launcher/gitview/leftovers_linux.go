@@ -38,10 +38,7 @@ func (r *repository) mayHoldGuarded(entry callout.Entry, l location) bool {
 	if !r.hidesHistory.Load() || entry.File == nil || isDirectory(entry) {
 		return false
 	}
-	parts := strings.Split(l.rel, "/")
-	if len(parts) > 2 && parts[0] == "worktrees" {
-		parts = parts[2:]
-	}
+	parts := splitInWorktreeDir(l.rel)
 	isDiff := parts[0] == "rebase-apply" || len(parts) <= 2 && slices.ContainsFunc(leftoverNames, func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, parts[len(parts)-1])
 		return matched

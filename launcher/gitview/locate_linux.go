@@ -29,10 +29,18 @@ type location struct {
 	rel string
 }
 
+// splitInWorktreeDir splits a path in a git directory, less any leading "worktrees/NAME/".
+func splitInWorktreeDir(rel string) []string {
+	parts := strings.Split(rel, "/")
+	if len(parts) > 2 && parts[0] == "worktrees" {
+		parts = parts[2:]
+	}
+	return parts
+}
+
 // isInWorktreeDir is true of the files beside a checkout's HEAD.
 func (l location) isInWorktreeDir() bool {
-	parts := strings.Split(l.rel, "/")
-	return l.repo != nil && l.area == otherArea && (len(parts) == 1 || len(parts) == 3 && parts[0] == "worktrees")
+	return l.repo != nil && l.area == otherArea && len(splitInWorktreeDir(l.rel)) == 1
 }
 
 func (l location) isIndex() bool { return l.isInWorktreeDir() && filepath.Base(l.rel) == "index" }
@@ -47,8 +55,8 @@ func isInSequenceDir(path string) bool {
 	return dir == "rebase-merge" || dir == "sequencer"
 }
 
-// isKeptApart is true where changes are not undone with a command: another may already rely on an object.
-func (l location) isKeptApart() bool { return l.area != otherArea && l.repo.isGated() }
+// isPermanent is true where changes are not undone with a command: another may already rely on an object.
+func (l location) isPermanent() bool { return l.area != otherArea && l.repo.isGated() }
 
 func relativeTo(dir, path string) string { return strings.TrimPrefix(path[len(dir):], "/") }
 

@@ -13,14 +13,6 @@ import (
 
 var missing = callout.Refusal(unix.ENOENT, "")
 
-func isDirectory(entry callout.Entry) bool {
-	if entry.File == nil {
-		return false
-	}
-	info, err := entry.File.Stat()
-	return err == nil && info.IsDir()
-}
-
 // readStore answers a read in an object directory, or in ackit's own.
 func (q *request) readStore() callout.Answer {
 	r := q.to.repo
@@ -29,12 +21,12 @@ func (q *request) readStore() callout.Answer {
 	switch {
 	case q.to.area == ackitArea:
 		return q.readAckitDir()
-	case !r.sight.guards:
+	case !r.visibility.guards:
 		return callout.Answer{}
 	case q.to.area == mirrorArea:
 		return callout.Refusal(0, "this is the workspace's git directory under another mount; use "+r.view.policy().Display(r.dir))
-	case r.sight.err != nil:
-		return failure(r.sight.err)
+	case r.visibility.err != nil:
+		return failure(r.visibility.err)
 	case !r.hides() || r.isCreated(q.Path):
 		return callout.Answer{}
 	}
@@ -91,7 +83,7 @@ func (q *request) listPacks() callout.Answer {
 	r := q.to.repo
 	if r.store.Refresh() != nil || !r.isAlternateCurrent() {
 		if r.refreshLocked() != nil {
-			return failure(r.sight.err)
+			return failure(r.visibility.err)
 		}
 	}
 	if r.alternate.isInUse() {
@@ -122,7 +114,7 @@ func (q *request) readPack(file string) callout.Answer {
 	}
 	name := strings.TrimSuffix(file, filepath.Ext(file))
 	if _, known := r.alternate.sources[name]; !known && r.refreshLocked() != nil {
-		return failure(r.sight.err)
+		return failure(r.visibility.err)
 	}
 	if r.alternate.sources[name] {
 		return callout.Answer{}
@@ -135,12 +127,12 @@ func (q *request) readLoose(id odb.ID) callout.Answer {
 	if _, isNoBlob := slices.BinarySearch(r.history.Loose[filepath.Dir(q.Path)].Rest, id); isNoBlob {
 		return callout.Answer{}
 	}
-	if r.isDangling(id) && r.sight.hidden[id] == "" { // it has come since the last scan
+	if r.isDangling(id) && r.visibility.hidden[id] == "" { // it has come since the last scan
 		if kind, err := kindOfLoose(q.Entry); err == nil && kind != odb.Blob {
 			return callout.Answer{}
 		}
 		if r.refreshLocked() != nil {
-			return failure(r.sight.err)
+			return failure(r.visibility.err)
 		}
 	}
 	if message := r.hiddenMessage(id); message != "" {

@@ -57,7 +57,7 @@ func (h helper) hiddenBlobs(revisions []string, args ...string) (blobs []odb.ID,
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	for _, word := range strings.Fields(listing) {
-		if id := odb.ParseID(h.format, word); h.sight.hidden[id] != "" {
+		if id := odb.ParseID(h.format, word); h.visibility.hidden[id] != "" {
 			blobs = append(blobs, id)
 		}
 	}
@@ -90,8 +90,8 @@ type push struct {
 	theirs []string
 }
 
-// say writes to git, or with stream 2 to its standard error.
-func (p *push) say(stream int, text string) {
+// write writes to git, or with stream 2 to its standard error.
+func (p *push) write(stream int, text string) {
 	for line := range strings.Lines(text) {
 		fmt.Fprintf(p.socket, "%d%s\n", stream, strings.TrimSuffix(line, "\n"))
 	}
@@ -99,12 +99,12 @@ func (p *push) say(stream int, text string) {
 
 func (p *push) serve() {
 	defer p.socket.Close()
-	if err := p.converse(bufio.NewScanner(p.socket)); err != nil {
-		p.say(2, "ackit: "+fsutil.Printable(err.Error())+".")
+	if err := p.serveRequests(bufio.NewScanner(p.socket)); err != nil {
+		p.write(2, "ackit: "+fsutil.Printable(err.Error())+".")
 	}
 }
 
-func (p *push) converse(lines *bufio.Scanner) error {
+func (p *push) serveRequests(lines *bufio.Scanner) error {
 	lines.Scan()
 	if p.remote = lines.Text(); !slices.Contains(p.userRemotes(), p.remote) {
 		return errors.New("hidden content is pushed only to remotes that the user configured; ask the user to push outside the session")
@@ -114,9 +114,9 @@ func (p *push) converse(lines *bufio.Scanner) error {
 		var err error
 		switch request, argument, _ := strings.Cut(lines.Text(), " "); {
 		case request == "capabilities":
-			p.say(1, "push\noption\nobject-format\n\n")
+			p.write(1, "push\noption\nobject-format\n\n")
 		case request == "option":
-			p.say(1, p.setOption(argument))
+			p.write(1, p.setOption(argument))
 		case request == "list":
 			err = p.list()
 		case request == "push":
@@ -170,7 +170,7 @@ func (p *push) list() error {
 		id, _, _ := strings.Cut(line, "\t")
 		p.theirs = append(p.theirs, "^"+id)
 	}
-	p.say(1, ":object-format "+string(p.format)+"\n"+strings.ReplaceAll(listing, "\t", " ")+"\n")
+	p.write(1, ":object-format "+string(p.format)+"\n"+strings.ReplaceAll(listing, "\t", " ")+"\n")
 	return nil
 }
 
@@ -183,7 +183,7 @@ func (p *push) send(refspecs []string) error {
 		return err
 	}
 	sender := p.helper
-	sender.seesAll = true
+	sender.readsHidden = true
 	command := []string{"-c", "remote." + p.remote + ".mirror=false", "push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--no-signed"}
 	report, messages, err := sender.run(nil, slices.Concat(command, p.options, []string{"--", p.remote}, refspecs)...)
 	var results string
@@ -201,13 +201,13 @@ func (p *push) send(refspecs []string) error {
 	}
 	for line := range strings.Lines(messages) {
 		if results == "" || strings.HasPrefix(line, "remote:") {
-			p.say(2, line)
+			p.write(2, line)
 		}
 	}
 	if results == "" {
 		return err
 	}
-	p.say(1, results+"\n")
+	p.write(1, results+"\n")
 	return nil
 }
 
@@ -239,7 +239,7 @@ func (p *push) checkBlobs(refspecs []string) error {
 	defer p.mutex.Unlock()
 	reader := p.store.NewReader()
 	for _, id := range blobs {
-		if p.sight.hidden[id] == danglingMessage {
+		if p.visibility.hidden[id] == danglingMessage {
 			return errors.New("this push has hidden content that the user never committed")
 		}
 		if content, _ := reader.Read(id, odb.Blob); lfsName(content) != "" {

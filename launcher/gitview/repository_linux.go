@@ -42,13 +42,13 @@ type repository struct {
 	admitting    sync.Mutex // keeps a pack from being replaced between its check and its index
 
 	// mutex guards the rest. It is never held while a helper runs.
-	mutex     sync.Mutex
-	format    git.ObjectFormat
-	store     *odb.Store // nil until it exists
-	ledger    ledger
-	history   *history // nil until it is needed
-	sight     visibility
-	alternate alternate
+	mutex      sync.Mutex
+	format     git.ObjectFormat
+	store      *odb.Store // nil until it exists
+	ledger     ledger
+	history    *history // nil until it is needed
+	visibility visibility
+	alternate  alternate
 }
 
 func (v *View) newRepository(dir, top string) *repository {
@@ -72,7 +72,7 @@ func (r *repository) isGated() bool { return r.trusted || r.hidesHistory.Load() 
 // open opens the store, if it exists by now, and catches up with its packs and the ledger.
 func (r *repository) open() error {
 	if r.store == nil {
-		format := (&git.Repository{CommonDir: r.dir}).Format()
+		format := r.readFormat()
 		store := &odb.Store{Format: format}
 		for _, source := range r.sources {
 			root, err := openRoot(source)
@@ -87,6 +87,17 @@ func (r *repository) open() error {
 	return errors.Join(r.ledger.catchUp(), r.store.Refresh())
 }
 
+// ensureOpen is open for a caller that does not hold the mutex.
+func (r *repository) ensureOpen() error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.open()
+}
+
+func (r *repository) readFormat() git.ObjectFormat {
+	return (&git.Repository{CommonDir: r.dir}).Format()
+}
+
 // refresh brings the view up to date with the policy and the store.
 func (r *repository) refresh() error {
 	r.mutex.Lock()
@@ -97,19 +108,20 @@ func (r *repository) refresh() error {
 func (r *repository) refreshLocked() (err error) {
 	defer r.progress.Store("")
 	defer func() {
-		if r.sight.err = err; err != nil {
-			r.sight.err = fmt.Errorf("can't prepare git's history in %s: %w", r.view.policy().Display(r.dir), err)
+		r.visibility.err = nil
+		if err != nil {
+			r.visibility.err = fmt.Errorf("can't prepare git's history in %s: %w", r.view.policy().Display(r.dir), err)
 		}
 	}()
 	if _, err := os.Lstat(r.sources[0]); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if r.store == nil {
-		r.format = (&git.Repository{CommonDir: r.dir}).Format()
+		r.format = r.readFormat()
 	}
 	r.findGuards()
-	if !r.sight.guards {
-		r.sight.clear()
+	if !r.visibility.guards {
+		r.visibility.clear()
 		r.hidesHistory.Store(false)
 		return nil
 	}

@@ -61,7 +61,8 @@ func (r *repository) updateHistory() error {
 	}
 	// A small scan is cheaper to repeat than to save.
 	const worthSaving = 200
-	if h.isUnsaved = h.isUnsaved || len(s.commits)+s.looseRead > worthSaving || len(s.packBlobs) > 0 && r.trusted; h.isUnsaved && !r.sight.guards {
+	h.isUnsaved = h.isUnsaved || len(s.commits)+s.looseRead > worthSaving || len(s.packBlobs) > 0 && r.trusted
+	if h.isUnsaved && !r.visibility.guards { // with guards, classify saves it
 		return r.saveHistory()
 	}
 	return nil
@@ -110,7 +111,7 @@ func (s *scan) findLoose() {
 				continue
 			}
 			var dir looseDir
-			if now.isSettled() {
+			if now.isStable() {
 				dir.Stamp = now
 			}
 			files, _ := odb.List(root, name)
@@ -234,14 +235,14 @@ func (s *scan) readCommits() {
 }
 
 func (s *scan) addCommit(commit odb.ID, files []odb.File) {
-	isForeign := s.ledger.isForeign(commit)
+	mayBeFromSession := s.ledger.mayBeFromSession(commit)
 	for _, file := range files {
 		epoch := s.epoch
 		// A session's commit can name a blob that the session has never seen.
-		if isForeign && !s.ledger.has(about(brought, file.ID)) && s.store.Has(file.ID) {
+		if mayBeFromSession && !s.ledger.has(about(brought, file.ID)) && s.store.Has(file.ID) {
 			epoch = never
 		}
-		s.sightings = append(s.sightings, s.history.newSighting(file, epoch, !isForeign))
+		s.sightings = append(s.sightings, s.history.newSighting(file, epoch, !mayBeFromSession))
 	}
 }
 

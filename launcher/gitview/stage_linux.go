@@ -31,7 +31,8 @@ func (q *request) readIndex() callout.Answer {
 		return callout.Answer{} // git says what is wrong with it
 	}
 	s := staging{worktree: w, process: q.process, real: real, shown: shown}
-	if err := s.prepare(q.to.isIndex() && q.process.is("commit") && q.process.has("-a", "--all") && q.view.policy().Git == guard.GitCommit); err != nil {
+	commitsAll := q.to.isIndex() && q.process.is("commit") && q.process.has("-a", "--all") && q.view.policy().Git == guard.GitCommit
+	if err := s.prepare(commitsAll); err != nil {
 		return failure(err)
 	}
 	var answer callout.Answer

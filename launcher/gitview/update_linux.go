@@ -31,17 +31,17 @@ func (c *command) apply(w worktree, real *index, versions []odb.File) error {
 	if len(versions) == 0 {
 		return nil
 	}
-	vetting := w.newVetting(c)
+	versionCheck := w.newVersionCheck(c)
 	var written []odb.File
 	for _, version := range versions {
-		if !w.mayUpdate(vetting.judge, version.Path) {
+		if !w.mayUpdate(versionCheck.judge, version.Path) {
 			return fmt.Errorf("%s is protected, and this checkout may not change it", w.display(version.Path))
 		}
 		if version.ID != "" {
 			written = append(written, version)
 		}
 	}
-	if err := vetting.checkProtected(slices.Clone(written)); err != nil {
+	if err := versionCheck.checkProtected(slices.Clone(written)); err != nil {
 		return err
 	}
 	if err := w.checkDestinations(written); err != nil {
@@ -145,11 +145,11 @@ func (w worktree) keepCopy(version odb.File) error {
 	if err != nil {
 		return err
 	}
-	copy := filepath.Join(w.stateDir, "displaced", version.ID.String()[:12], version.Path)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(copy), 0o700), os.WriteFile(copy, content, 0o600)); err != nil {
+	kept := filepath.Join(w.stateDir, "displaced", version.ID.String()[:12], version.Path)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), os.WriteFile(kept, content, 0o600)); err != nil {
 		return fmt.Errorf("can't keep the uncommitted content of %s: %w", w.display(version.Path), err)
 	}
-	w.view.options.Log(fmt.Sprintf("git replaced the uncommitted content of %s; a copy is at %s", w.display(version.Path), w.view.policy().Display(copy)))
+	w.view.options.Log(fmt.Sprintf("git replaced the uncommitted content of %s; a copy is at %s", w.display(version.Path), w.view.policy().Display(kept)))
 	return nil
 }
 

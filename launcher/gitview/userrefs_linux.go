@@ -26,11 +26,7 @@ const windowHeader = "1\n" // the version
 
 // namesCommits reports whether a file in a git directory is one that namedCommits reads.
 func namesCommits(rel string) bool {
-	parts := strings.Split(rel, "/")
-	if len(parts) > 2 && parts[0] == "worktrees" {
-		parts = parts[2:]
-	}
-	name := strings.TrimSuffix(parts[0], ".lock")
+	name := strings.TrimSuffix(splitInWorktreeDir(rel)[0], ".lock")
 	return slices.Contains([]string{"HEAD", "refs", "logs", "packed-refs", "reftable", "config"}, name)
 }
 
@@ -62,7 +58,7 @@ func (r *repository) namedCommits() ([]odb.ID, error) {
 	}
 	var ids []odb.ID
 	seen := map[string]bool{}
-	format := (&git.Repository{CommonDir: r.dir}).Format()
+	format := r.readFormat()
 	for _, word := range words {
 		if id := odb.ParseID(format, word); id != "" && !seen[word] {
 			seen[word], ids = true, append(ids, id)

@@ -12,18 +12,20 @@ import (
 	"ackit/launcher/gitview/internal/odb"
 )
 
-// A vetting decides which versions may be staged, committed or checked out at which paths.
-type vetting struct {
+// A versionCheck decides which versions may be staged, committed or checked out at which paths.
+type versionCheck struct {
 	*repository
 	command *command
 	judge   judge
 }
 
-func (r *repository) newVetting(c *command) vetting { return vetting{r, c, r.newJudge()} }
+func (r *repository) newVersionCheck(c *command) versionCheck {
+	return versionCheck{r, c, r.newJudge()}
+}
 
-func (v vetting) name(path string) string { return v.view.policy().Display(v.top + "/" + path) }
+func (v versionCheck) name(path string) string { return v.view.policy().Display(v.top + "/" + path) }
 
-func (v vetting) check(files []odb.File) error {
+func (v versionCheck) check(files []odb.File) error {
 	var protected []odb.File
 	for _, file := range files {
 		if v.judge.isProtected(file.Path) {
@@ -37,19 +39,19 @@ func (v vetting) check(files []odb.File) error {
 }
 
 // checkVisible keeps hidden blobs at guarded paths.
-func (v vetting) checkVisible(files []odb.File) error {
+func (v versionCheck) checkVisible(files []odb.File) error {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	if v.sight.err != nil {
-		return v.sight.err
+	if v.visibility.err != nil {
+		return v.visibility.err
 	}
 	var facts []fact
 	isFresh := false
 	for _, file := range files {
-		if !v.hides() || file.Mode == git.ModeSubmodule || !v.isHidden(file.ID) && !v.sight.supplied[file.ID] || v.judge.isGuarded(file.Path) {
+		if !v.hides() || file.Mode == git.ModeSubmodule || !v.isHidden(file.ID) && !v.visibility.supplied[file.ID] || v.judge.isGuarded(file.Path) {
 			continue
 		}
-		if v.sight.supplied[file.ID] {
+		if v.visibility.supplied[file.ID] {
 			facts = append(facts, fact{shown, file})
 			continue
 		}
@@ -67,7 +69,7 @@ func (v vetting) checkVisible(files []odb.File) error {
 }
 
 // checkProtected tries the cheap sources of a version first. Each returns those that it does not know.
-func (v vetting) checkProtected(files []odb.File) error {
+func (v versionCheck) checkProtected(files []odb.File) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -85,7 +87,7 @@ func (v vetting) checkProtected(files []odb.File) error {
 			return fmt.Errorf("this version of %s could run a program (%s), and the user has not committed it or had it checked out", v.name(file.Path), setting)
 		}
 	}
-	if files, err = v.notInHistory(files); len(files) > 0 && v.vouch() {
+	if files, err = v.notInHistory(files); len(files) > 0 && v.askRemotes() {
 		files, err = v.notInHistory(files)
 	}
 	switch {
@@ -98,7 +100,7 @@ func (v vetting) checkProtected(files []odb.File) error {
 	return fmt.Errorf("%s is protected, and this version of it comes neither from the user nor from one of the user's remotes", v.name(files[0].Path))
 }
 
-func (v vetting) notAccepted(files []odb.File) ([]odb.File, error) {
+func (v versionCheck) notAccepted(files []odb.File) ([]odb.File, error) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	err := v.open()
@@ -106,7 +108,7 @@ func (v vetting) notAccepted(files []odb.File) ([]odb.File, error) {
 }
 
 // notPresent accepts what a checkout has staged, and what a readable file holds now.
-func (v vetting) notPresent(files []odb.File) ([]odb.File, error) {
+func (v versionCheck) notPresent(files []odb.File) ([]odb.File, error) {
 	var facts []fact
 	for _, w := range v.worktrees() {
 		real, err := w.index()
@@ -141,7 +143,7 @@ func (v vetting) notPresent(files []odb.File) ([]odb.File, error) {
 }
 
 // notTheUsers accepts what is in a commit that the user made, or has had checked out.
-func (v vetting) notTheUsers(files []odb.File) ([]odb.File, error) {
+func (v versionCheck) notTheUsers(files []odb.File) ([]odb.File, error) {
 	const mostSought = 200
 	commits, err := v.userCommits()
 	if err != nil {
@@ -176,11 +178,11 @@ func (v vetting) notTheUsers(files []odb.File) ([]odb.File, error) {
 	return append(sought, rest...), nil
 }
 
-func (v vetting) notInHistory(files []odb.File) ([]odb.File, error) {
+func (v versionCheck) notInHistory(files []odb.File) ([]odb.File, error) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	update := v.updateHistory
-	if v.sight.guards { // what is hidden must keep up with it
+	if v.visibility.guards { // what is hidden must keep up with it
 		update = v.refreshLocked
 	}
 	if err := update(); err != nil {
@@ -191,7 +193,7 @@ func (v vetting) notInHistory(files []odb.File) ([]odb.File, error) {
 
 // programIn names what could run a program in a version of a control file. Anyone who can push may
 // have written it, the session included.
-func (v vetting) programIn(file odb.File) string {
+func (v versionCheck) programIn(file odb.File) string {
 	path, policy := v.top+"/"+file.Path, v.view.policy()
 	rule, isControl := v.view.controlRule(path)
 	switch name := filepath.Base(path); {
@@ -217,13 +219,13 @@ func (v vetting) programIn(file odb.File) string {
 	return v.view.options.ProgramChange(path, before, after)
 }
 
-// vouch asks the user's remotes which of the commits that sessions brought they have. It reports
+// askRemotes asks the user's remotes which of the commits that sessions brought they have. It reports
 // whether there were any.
-func (v vetting) vouch() bool {
-	if v.command.vouched {
+func (v versionCheck) askRemotes() bool {
+	if v.command.askedRemotes {
 		return false
 	}
-	v.command.vouched = true
+	v.command.askedRemotes = true
 	h := v.worktreeOf(v.dir).helper().forTransfer()
 	h.caller = v.command.root
 	var tips []odb.ID
@@ -246,7 +248,7 @@ func (v vetting) vouch() bool {
 		seen[id] = true
 		if commit, err := reader.Commit(id); err == nil {
 			tips = append(tips, commit.Parents...)
-			if v.ledger.isForeign(id) {
+			if v.ledger.mayBeFromSession(id) {
 				facts = append(facts, about(vouched, id))
 			}
 		}

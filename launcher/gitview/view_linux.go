@@ -293,15 +293,15 @@ func (q *request) change() callout.Answer {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	// A refused command may still clear away its temporary objects, and the checkout that it began.
-	clearsAway := q.Op == callout.Unlink && (q.to.area == objectArea || q.process.is("worktree", "clone"))
-	if c.refusal != "" && !clearsAway {
+	cleansUp := q.Op == callout.Unlink && (q.to.area == objectArea || q.process.is("worktree", "clone"))
+	if c.refusal != "" && !cleansUp {
 		return c.refuseAgain(q.process)
 	}
 	answer, err := q.judgeChange(c)
 	if err != nil {
 		return c.refuse(err)
 	}
-	if answer.Verdict == callout.Continue && q.Decision.Allowed && !q.to.isKeptApart() {
+	if answer.Verdict == callout.Continue && q.Decision.Allowed && !q.to.isPermanent() {
 		c.record(q.Call)
 	} else if answer.Verdict == callout.Continue && q.to.isSequenceState() {
 		c.recordSequenceState(q.Path, q.From.Path)

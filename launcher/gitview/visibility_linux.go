@@ -28,13 +28,11 @@ type visibility struct {
 
 func (s *visibility) clear() { s.messages, s.hidden = nil, nil }
 
-const (
-	danglingMessage = "This content is in no commit, and may be guarded."
-)
+const danglingMessage = "This content is in no commit, and may be guarded."
 
 // classify finds the hidden blobs.
 func (r *repository) classify() error {
-	s, h := &r.sight, r.history
+	s, h := &r.visibility, r.history
 	if s.hidden != nil && s.revision == h.revision && len(s.messages) == len(h.Paths) {
 		return nil
 	}
@@ -65,7 +63,7 @@ func (r *repository) classify() error {
 }
 
 func (r *repository) decidePaths() {
-	s := &r.sight
+	s := &r.visibility
 	judge, byRule := r.newJudge(), map[guard.Rule]string{}
 	for _, path := range r.history.Paths[len(s.messages):] {
 		decision, refused := judge.refusal(guard.Read, path)
@@ -98,10 +96,11 @@ func (r *repository) hiddenByPath() (hidden map[odb.ID]string, contested map[odb
 			if s.mode == git.ModeSubmodule { // it says nothing of a blob with the same id
 				continue
 			}
-			if isBlob = true; r.sight.messages[s.path] == "" {
+			isBlob = true
+			if r.visibility.messages[s.path] == "" {
 				open, isContested = min(open, s.epoch), true
 			} else {
-				guarded, message = min(guarded, s.epoch), r.sight.messages[s.path]
+				guarded, message = min(guarded, s.epoch), r.visibility.messages[s.path]
 			}
 		}
 		if isBlob && (open == never || guarded < open) {
@@ -160,18 +159,19 @@ func (r *repository) isDangling(blob odb.ID) bool {
 }
 
 // hides reports whether the view is in force.
-func (r *repository) hides() bool { return r.sight.guards && r.isGated() && r.history != nil }
+func (r *repository) hides() bool { return r.visibility.guards && r.isGated() && r.history != nil }
 
 // hiddenMessage returns "" for a visible blob. One that no scan has met is hidden.
 func (r *repository) hiddenMessage(blob odb.ID) string {
-	if !r.hides() || r.sight.supplied[blob] {
+	if !r.hides() || r.visibility.supplied[blob] {
 		return ""
 	}
-	message := r.sight.hidden[blob]
+	message := r.visibility.hidden[blob]
 	if (message == "" || !r.history.Sightings.has(blob)) && blob != odb.Hash(r.format, odb.Blob, nil) {
-		if message = ""; r.isDangling(blob) {
-			message = danglingMessage
+		if r.isDangling(blob) {
+			return danglingMessage
 		}
+		return ""
 	}
 	return message
 }

@@ -97,7 +97,8 @@ func (w worktree) lstat(rel string) diskFile {
 		Dev: uint32(s.Dev), Ino: uint32(s.Ino), UID: s.Uid, GID: s.Gid, Size: uint32(s.Size),
 	}}
 	if file.mode == unix.S_IFREG {
-		if file.mode = git.ModeFile; s.Mode&0o100 != 0 {
+		file.mode = git.ModeFile
+		if s.Mode&0o100 != 0 {
 			file.mode = git.ModeExecutable
 		}
 	}
@@ -189,7 +190,7 @@ func (c comparison) hash(rel string, file diskFile) knownHash {
 }
 
 func (c comparison) remember(rel string, hash knownHash) {
-	if hash.stamp.isSettled() {
+	if hash.stamp.isStable() {
 		c.view.hashes.Store(c.path(rel), hash)
 	}
 }

@@ -15,6 +15,9 @@ import (
 // MaxObjectBytes is the size of the largest object that is held in memory.
 const MaxObjectBytes = 1 << 30
 
+// MaxInspectedBytes is the size of the largest new blob that is searched as well as hashed.
+const MaxInspectedBytes = 64 << 20
+
 // Errors of reading an object.
 var (
 	ErrMissing  = errors.New("the object is not in the repository")

@@ -187,7 +187,6 @@ func nextPiece(base, delta []byte) (piece, rest []byte) {
 // Verify checks that each object of a pack has the content that its id stands for. inspect, if it
 // returns an error, rejects a blob that is small enough to hold.
 func Verify(pack *Pack, inspect func(blob []byte) error) ([]Object, error) {
-	const largestHeld = 64 << 20
 	objects, err := pack.Objects()
 	if err != nil {
 		return nil, err
@@ -198,7 +197,7 @@ func Verify(pack *Pack, inspect func(blob []byte) error) ([]Object, error) {
 			return nil, ErrDamagedPack
 		}
 		var id ID
-		if e, _ := pack.entry(member.offset); e.base == 0 && e.size > largestHeld {
+		if e, _ := pack.entry(member.offset); e.base == 0 && e.size > MaxInspectedBytes {
 			sum := NewHash(pack.format, e.kind, int64(e.size))
 			_, err = io.CopyN(sum, r.inflate(pack, e), int64(e.size))
 			id = ID(sum.Sum(nil))

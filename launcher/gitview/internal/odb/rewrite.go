@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+
+	"ackit/guard/git"
 )
 
 // A written object is a row of the new index.
@@ -57,7 +59,7 @@ func (p *Pack) Without(omit func(ID) bool, data, index io.Writer) (ID, error) {
 			}
 			head, body = entryHeader(whole.kind, len(whole.content)), deflate(whole.content)
 		case e.kind == offsetDelta:
-			head = appendDistance(entryHeader(e.kind, e.size), offset-rows[base].offset)
+			head = git.AppendVarint(entryHeader(e.kind, e.size), offset-rows[base].offset)
 		}
 		rows[i] = written{o.ID, offset, crc32.Update(crc32.ChecksumIEEE(head), crc32.IEEETable, body)}
 		_, _ = out.Write(head)
@@ -78,17 +80,6 @@ func entryHeader(kind Kind, size int) []byte {
 		return []byte{first}
 	}
 	return binary.AppendUvarint([]byte{first | 0x80}, uint64(size>>4))
-}
-
-func appendDistance(out []byte, distance int) []byte {
-	start := len(out)
-	out = append(out, byte(distance&0x7f))
-	for distance >>= 7; distance > 0; distance >>= 7 {
-		distance--
-		out = append(out, 0x80|byte(distance&0x7f))
-	}
-	slices.Reverse(out[start:])
-	return out
 }
 
 func (p *Pack) encodeIndex(rows []written, checksum []byte) []byte {
