@@ -16,9 +16,6 @@ import (
 	"ackit/sandbox"
 )
 
-// statusShimFailed is a shim's exit status if ackit could not run the tool.
-const statusShimFailed = 125
-
 // RunShim must come early in main. If the program was started as a tool's shim, it does not return:
 // it has the launcher run the tool, stands in for it until it ends, and ends as it did.
 func RunShim() {
@@ -28,7 +25,7 @@ func RunShim() {
 	exit, err := callTool(os.Args[2], os.Args[3:])
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "ackit:", fsutil.Printable(err.Error()))
-		exit = sandbox.Exit{Code: statusShimFailed}
+		exit = sandbox.Exit{Code: task.StatusShimFailed}
 		if failed, ok := errors.AsType[*commandError](err); ok {
 			exit.Code = failed.status
 		}

@@ -2,8 +2,8 @@ package launcher
 
 import (
 	"os"
-	"strings"
 
+	"ackit/launcher/task"
 	"ackit/launcher/toolstate"
 )
 
@@ -17,8 +17,5 @@ func (s *session) redirectToolState() {
 
 // setVariables takes entries of the form NAME=value.
 func (s *session) setVariables(variables []string) {
-	for _, variable := range variables {
-		name, value, _ := strings.Cut(variable, "=")
-		s.setenv(name, value)
-	}
+	s.environ = task.WithVariables(s.environ, variables...)
 }

@@ -225,11 +225,7 @@ func (l changeList) diffs(record *changes.Record, entries []changes.Entry) {
 		var text strings.Builder
 		inHunks := false
 		for line := range strings.Lines(diff) {
-			fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-			for i, field := range fields {
-				fields[i] = fsutil.Printable(field)
-			}
-			line = strings.Join(fields, "\t")
+			line = fsutil.PrintableLine(strings.TrimSuffix(line, "\n"))
 			switch inHunks = inHunks || line[0] == '@'; {
 			case !inHunks:
 				line = l.bold(line)

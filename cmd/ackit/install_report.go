@@ -112,11 +112,7 @@ func (r installReport) action(out printer, action install.Action) string {
 
 func printDiff(out printer, diff string) {
 	for line := range strings.Lines(diff) {
-		cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
-		for i, cell := range cells {
-			cells[i] = fsutil.Printable(cell)
-		}
-		switch shown := strings.Join(cells, "\t"); line[0] {
+		switch shown := fsutil.PrintableLine(strings.TrimRight(line, "\r\n")); line[0] {
 		case '+':
 			out.line("%s", out.green(shown))
 		case '-':

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -66,4 +68,21 @@ func Printable(s string) string {
 		s = s[size:]
 	}
 	return out.String()
+}
+
+// PrintableLine is Printable for a line of source or output, where tabs carry the layout.
+func PrintableLine(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r != '\t' && (r < ' ' || r > '~') }) {
+		return text
+	}
+	parts := strings.Split(text, "\t")
+	for i, part := range parts {
+		parts[i] = Printable(part)
+	}
+	return strings.Join(parts, "\t")
+}
+
+// LazyRegexp compiles a pattern on first use, so that hooks don't pay for it at start-up.
+func LazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -5,14 +5,16 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"ackit/guard/fsutil"
 )
 
 // Every dotenv library has its own dialect, expands variables, and forgets order and quoting. So
 // this scanner only finds where each value starts and ends, and copies the values that stay.
 
 var (
-	dotenvKey  = lazily(`^(export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*(=|:[ \t])[ \t]*`)
-	base64Tail = lazily(`^[A-Za-z0-9+/]+==$|^[A-Za-z0-9+/]{15,}=$`)
+	dotenvKey  = fsutil.LazyRegexp(`^(export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*(=|:[ \t])[ \t]*`)
+	base64Tail = fsutil.LazyRegexp(`^[A-Za-z0-9+/]+==$|^[A-Za-z0-9+/]{15,}=$`)
 	newlines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // A format is one syntax.
@@ -91,7 +93,7 @@ func rewriteUnnamed(text []byte, visit visitor) ([]byte, error) {
 	return nil, errors.New("it is not dotenv, INI, JSON or XML, and its name tells no other format")
 }
 
-var errorLine = lazily(`^(yaml: |XML syntax error on |properties: |)[Ll]ine (\d+)`)
+var errorLine = fsutil.LazyRegexp(`^(yaml: |XML syntax error on |properties: |)[Ll]ine (\d+)`)
 
 // invalid restates a parser's error, which may quote the file, with no more than its line.
 func invalid(syntax string, err error) error {

@@ -5,17 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // npm, Python and MySQL disagree on quotes, colons and indented lines, and a library that reads one
 // dialect would change another's settings. So this scanner too only finds the values.
 
 var (
-	iniSection = lazily(`^\[([^\]]*)\]\s*([#;].*)?$`)
+	iniSection = fsutil.LazyRegexp(`^\[([^\]]*)\]\s*([#;].*)?$`)
 	// npm's keys hold colons, so a colon ends a key only if that is one plain word.
-	iniKey  = lazily(`^([\w.-]+)\s*:\s+|^([^\s=]+(?: [\w.-]+){0,3})\s*=\s*|^([\w.-]+):`)
-	iniWord = lazily(`^[a-z]{1,15}$`)
-	iniFlag = lazily(`^[a-z]+([-_][a-z]+)+$`)
+	iniKey  = fsutil.LazyRegexp(`^([\w.-]+)\s*:\s+|^([^\s=]+(?: [\w.-]+){0,3})\s*=\s*|^([\w.-]+):`)
+	iniWord = fsutil.LazyRegexp(`^[a-z]{1,15}$`)
+	iniFlag = fsutil.LazyRegexp(`^[a-z]+([-_][a-z]+)+$`)
 )
 
 func rewriteINI(text []byte, visit visitor) ([]byte, error) { return scanINI(text, visit, false) }

@@ -7,14 +7,16 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"ackit/guard/fsutil"
 )
 
 var (
-	userinfo    = lazily(`(://)([^\s/]*@|[^\s/:@]*:[^\s@]*[^\s@/]@)`)
-	bareLogin   = lazily(`^()([^\s/:@]+:[^\s/@]+@)`)
-	assignment  = lazily(`([\w.-]+=)("[^"]*"|'[^']*'|[^\s&;]+)`)
-	tokenPrefix = lazily(`\b(gh[pousr]_|github_pat_|glpat-|npm_|pypi-|sk[-_]|rk_|hf_|xox[a-z]-|AKIA|tk-)[\w-]{16,}`)
-	longWord    = lazily(`[A-Za-z0-9]{20,}`)
+	userinfo    = fsutil.LazyRegexp(`(://)([^\s/]*@|[^\s/:@]*:[^\s@]*[^\s@/]@)`)
+	bareLogin   = fsutil.LazyRegexp(`^()([^\s/:@]+:[^\s/@]+@)`)
+	assignment  = fsutil.LazyRegexp(`([\w.-]+=)("[^"]*"|'[^']*'|[^\s&;]+)`)
+	tokenPrefix = fsutil.LazyRegexp(`\b(gh[pousr]_|github_pat_|glpat-|npm_|pypi-|sk[-_]|rk_|hf_|xox[a-z]-|AKIA|tk-)[\w-]{16,}`)
+	longWord    = fsutil.LazyRegexp(`[A-Za-z0-9]{20,}`)
 )
 
 // scrub replaces the credentials inside a setting: a URL's user and password, what follows

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"ackit/guard/fsutil"
 )
 
 // A replaced value is shortMark, or starts with longMark.
@@ -25,18 +25,13 @@ var (
 	}
 	localHosts = []string{"localhost", "127.0.0.1", "0.0.0.0", "::1", "host.docker.internal"}
 
-	smallNumber = lazily(`^-?\d{1,5}(\.\d{1,3})?$`)
-	number      = lazily(`^-?\d+(\.\d+)?$`)
-	reference   = lazily(`^\$\{(env\.)?[A-Z][A-Z0-9_]*\??\}$`)
-	email       = lazily(`^[\w.+-]+@[\w-]+(\.[\w-]+)*\.[a-z]+$`)
-	plainPath   = lazily(`^(/|\.{1,2}/|([a-z][a-z_.-]{0,15}|v?\d{1,2})(/|$))*$`)
-	urlStart    = lazily(`^(jdbc:)?[a-z][a-z0-9+]{0,23}://|^file:`)
+	smallNumber = fsutil.LazyRegexp(`^-?\d{1,5}(\.\d{1,3})?$`)
+	number      = fsutil.LazyRegexp(`^-?\d+(\.\d+)?$`)
+	reference   = fsutil.LazyRegexp(`^\$\{(env\.)?[A-Z][A-Z0-9_]*\??\}$`)
+	email       = fsutil.LazyRegexp(`^[\w.+-]+@[\w-]+(\.[\w-]+)*\.[a-z]+$`)
+	plainPath   = fsutil.LazyRegexp(`^(/|\.{1,2}/|([a-z][a-z_.-]{0,15}|v?\d{1,2})(/|$))*$`)
+	urlStart    = fsutil.LazyRegexp(`^(jdbc:)?[a-z][a-z0-9+]{0,23}://|^file:`)
 )
-
-// lazily keeps the cost of compiling an expression out of every hook's start.
-func lazily(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // A masker decides on each value of one file.
 type masker struct {

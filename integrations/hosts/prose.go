@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ func ControlFileChange(path string, before, after []byte) (setting string) {
 var describing = []string{"name", "description", "title", "argument-hint", "when_to_use", "license", "version", "color", "model", "globs", "paths", "applyTo", "alwaysApply"}
 
 // inlineCommands finds what a host runs as it loads the text: !`command`, a fence marked "!", and !{command}.
-var inlineCommands = regexp.MustCompile("(?s)```!.*?(```|$)|!`[^`]*|!\\{.*")
+var inlineCommands = fsutil.LazyRegexp("(?s)```!.*?(```|$)|!`[^`]*|!\\{.*")
 
 // proseChange looks at the front matter too, which can define hooks and allow tools.
 func proseChange(before, after []byte) (setting string) {
@@ -39,8 +38,8 @@ func proseChange(before, after []byte) (setting string) {
 			return fsutil.Printable(key)
 		}
 	}
-	known := inlineCommands.FindAllString(oldBody, -1)
-	for _, command := range inlineCommands.FindAllString(body, -1) {
+	known := inlineCommands().FindAllString(oldBody, -1)
+	for _, command := range inlineCommands().FindAllString(body, -1) {
 		if !slices.Contains(known, command) {
 			return "a command in its text"
 		}

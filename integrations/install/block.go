@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"ackit/integrations/install/internal/settings"
 )
 
 // One host drops a file whose HTML comments hold words such as "ignore" or "system", so the
@@ -69,7 +71,7 @@ func (b block) put(text string, _ *entry) (string, error) {
 		return "", err
 	}
 	ours, _, _ := findBlock(b.content)
-	newline := newlineOf(text)
+	newline := settings.LineEnding(text)
 	content := strings.ReplaceAll(strings.TrimSuffix(b.content, "\n"), "\n", newline)
 	switch {
 	case found != nil && found.revision > ours.revision:
@@ -96,7 +98,7 @@ func (block) take(text string, _ *entry) (string, error) {
 	if found == nil {
 		return text, err
 	}
-	newline := newlineOf(text[found.start:])
+	newline := settings.LineEnding(text[found.start:])
 	before, after := text[:found.start], text[found.end:]
 	if after == "" {
 		return strings.TrimSuffix(strings.TrimSuffix(before, newline), newline), nil
@@ -106,11 +108,4 @@ func (block) take(text string, _ *entry) (string, error) {
 		before = strings.TrimSuffix(before, newline)
 	}
 	return before + after, nil
-}
-
-func newlineOf(text string) string {
-	if line, _, found := strings.Cut(text, "\n"); found && strings.HasSuffix(line, "\r") {
-		return "\r\n"
-	}
-	return "\n"
 }

@@ -98,7 +98,7 @@ func (e *Examples) BeforeChange(policy *guard.Policy, path string) error {
 		if _, saved := r.Saved[path]; !saved && len(r.Saved) == maxRecorded {
 			r.stopWatching(e.started)
 		} else if !saved {
-			r.Saved[path] = r.trusted(policy, path)
+			r.Saved[path] = r.choose(path, readTemplate(policy, path))
 		}
 	})
 }
@@ -162,10 +162,6 @@ func lastChange(path string) (changed time.Time, links int) {
 		return time.Time{}, 0
 	}
 	return time.Unix(status.Ctim.Unix()), int(status.Nlink)
-}
-
-func (r *record) trusted(policy *guard.Policy, path string) []byte {
-	return r.choose(path, readTemplate(policy, path))
 }
 
 // choose returns what the template at path held when it was last written outside a session, or nil.

@@ -88,7 +88,7 @@ func (r *report) excerpt(path string, line int) string {
 			return "      | [no excerpt: the file is not UTF-8 text]\n"
 		}
 		if number >= line-1 {
-			fmt.Fprintf(&out, "%5d | %s\n", number, filter.Printable(fmt.Sprintf("%.*s", maxExcerptRunes, text)))
+			fmt.Fprintf(&out, "%5d | %s\n", number, fsutil.PrintableLine(fmt.Sprintf("%.*s", maxExcerptRunes, text)))
 		}
 	}
 	return out.String()

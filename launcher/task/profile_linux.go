@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"ackit/integrations"
 )
 
 // A login shell's profile may reset PATH, as Debian's does, and Codex runs each command in one.
@@ -25,7 +27,7 @@ export ACKIT_ZDOTDIR=${ZDOTDIR:-$HOME} ZDOTDIR=%[2]s
 func keepOnPath(shims string, environ []string) (variables []string, err error) {
 	dir := filepath.Dir(shims)
 	files := map[string]string{"bash_env": fmt.Sprintf(bashEnv, shellQuote(shims))}
-	if own := variable(environ, "BASH_ENV"); own != "" {
+	if own := integrations.Getenv(environ, "BASH_ENV"); own != "" {
 		// bash expands the variable's value as it would between double quotes.
 		own = `"` + strings.ReplaceAll(own, `"`, `\"`) + `"`
 		files["bash_env"] = "if [ -r " + own + " ]; then . " + own + "; fi\n" + files["bash_env"]
@@ -33,14 +35,14 @@ func keepOnPath(shims string, environ []string) (variables []string, err error) 
 	unexpanded := strings.NewReplacer(`\`, `\\`, "$", `\$`, "`", "\\`")
 	variables = []string{"BASH_ENV=" + unexpanded.Replace(filepath.Join(dir, "bash_env"))}
 
-	if filepath.Base(variable(environ, "SHELL")) == "zsh" {
+	if filepath.Base(integrations.Getenv(environ, "SHELL")) == "zsh" {
 		for _, name := range []string{".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"} {
 			files[name] = fmt.Sprintf(zshFile, name, shellQuote(dir))
 		}
 		for _, name := range []string{".zshrc", ".zlogin"} {
 			files[name] += "PATH=" + shellQuote(shims) + ":$PATH\n"
 		}
-		variables = append(variables, "ZDOTDIR="+dir, "ACKIT_ZDOTDIR="+cmp.Or(variable(environ, "ZDOTDIR"), variable(environ, "HOME")))
+		variables = append(variables, "ZDOTDIR="+dir, "ACKIT_ZDOTDIR="+cmp.Or(integrations.Getenv(environ, "ZDOTDIR"), integrations.Getenv(environ, "HOME")))
 	}
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o400); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
+	"ackit/integrations"
 	"ackit/internal/hint"
 	"ackit/sandbox"
 )
@@ -64,7 +65,7 @@ func (r *Runner) InstallTools() (variables, missing []string, err error) {
 		return nil, nil, err
 	}
 	r.tools.installed = true
-	return append(variables, "PATH="+dir+string(filepath.ListSeparator)+variable(r.Environ, "PATH")), missing, nil
+	return append(variables, "PATH="+dir+string(filepath.ListSeparator)+integrations.Getenv(r.Environ, "PATH")), missing, nil
 }
 
 // writeShims adds those that are missing. The shim of a former tool runs the program as it is.
@@ -96,22 +97,13 @@ func (r *Runner) writeShims(policy *guard.Policy) (missing []string, err error) 
 
 // programsNamed returns the programs of that name on the launch's PATH, in order.
 func (r *Runner) programsNamed(name string) (paths []string) {
-	for _, dir := range filepath.SplitList(variable(r.Environ, "PATH")) {
+	for _, dir := range filepath.SplitList(integrations.Getenv(r.Environ, "PATH")) {
 		path := filepath.Join(dir, name)
 		if info, err := os.Stat(path); err == nil && filepath.IsAbs(dir) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			paths = append(paths, path)
 		}
 	}
 	return paths
-}
-
-func variable(environ []string, name string) string {
-	for _, entry := range slices.Backward(environ) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
-	}
-	return ""
 }
 
 // WithVariables returns environ with each "NAME=value" in place of any earlier value.

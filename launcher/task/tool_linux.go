@@ -15,6 +15,7 @@ import (
 
 	"ackit/guard"
 	"ackit/guard/fsutil"
+	"ackit/integrations"
 	"ackit/launcher/control"
 	"ackit/launcher/task/internal/filter"
 )
@@ -22,8 +23,8 @@ import (
 // maxTools bounds the tools that a session runs at once. Each has a supervisor.
 const maxTools = 128
 
-// statusOwnFailure is a shim's exit status if ackit could not run the tool.
-const statusOwnFailure = 125
+// StatusShimFailed is a shim's exit status if ackit could not run the tool.
+const StatusShimFailed = 125
 
 // tools is a Runner's state for them.
 type tools struct {
@@ -54,9 +55,9 @@ func (r *Runner) ServeTool(ctx context.Context, pid int, conn *net.UnixConn) {
 	case !run.needsSandbox(toolOf(r.snapshot(), pid)):
 		_ = run.link.Send(control.ToolOffer{Program: run.program, Env: run.call.Env})
 	case !filepath.IsAbs(run.call.Dir):
-		run.refuse(statusOwnFailure, errors.New("the working directory has been removed; change to one that exists"))
+		run.refuse(StatusShimFailed, errors.New("the working directory has been removed; change to one that exists"))
 	case running > maxTools:
-		run.refuse(statusOwnFailure, fmt.Errorf("%d tools are running already; wait for some to end", maxTools))
+		run.refuse(StatusShimFailed, fmt.Errorf("%d tools are running already; wait for some to end", maxTools))
 	default:
 		run.execute(ctx)
 	}
@@ -78,7 +79,7 @@ func (t *toolRun) findProgram() error {
 	}
 	command := fmt.Sprintf("%.8x:", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", call.Name, call.Args, call.Dir)))
 	position := 0
-	if earlier, isSame := strings.CutPrefix(variable(call.Env, reentryVariable), command); isSame {
+	if earlier, isSame := strings.CutPrefix(integrations.Getenv(call.Env, reentryVariable), command); isSame {
 		position, _ = strconv.Atoi(earlier)
 		position = min(max(position, 0), len(programs)) + 1
 	}

@@ -40,7 +40,7 @@ type toolRun struct {
 func (t *toolRun) execute(ctx context.Context) {
 	markers, err := t.holdMarkers(ctx, t.agent, grantsOf(t.agent, t.names))
 	if err != nil {
-		t.refuse(statusOwnFailure, fmt.Errorf("%s was not run: %w", t.tool.Name, err))
+		t.refuse(StatusShimFailed, fmt.Errorf("%s was not run: %w", t.tool.Name, err))
 		return
 	}
 	defer markers.release()
@@ -68,7 +68,7 @@ func (t *toolRun) execute(ctx context.Context) {
 	exit, last := t.followUntilExit(session)
 	event := control.ToolEvent{Exited: true, Code: exit.Code, Signal: exit.Signal}
 	if last == (sandbox.Event{}) {
-		event = control.ToolEvent{Exited: true, Code: statusOwnFailure, Note: "ackit: the supervisor of " + t.tool.Name + " died, so it was ended"}
+		event = control.ToolEvent{Exited: true, Code: StatusShimFailed, Note: "ackit: the supervisor of " + t.tool.Name + " died, so it was ended"}
 	}
 	// The markers are back before the caller's next command, which may be `git commit`.
 	var notes []string
@@ -134,7 +134,7 @@ func describeExit(exit sandbox.Exit) string {
 }
 
 func (t *toolRun) startFailure(err error) control.ToolEvent {
-	event := control.ToolEvent{Exited: true, Code: statusOwnFailure, Note: "ackit: can't run " + t.tool.Name + ": " + fsutil.Printable(err.Error())}
+	event := control.ToolEvent{Exited: true, Code: StatusShimFailed, Note: "ackit: can't run " + t.tool.Name + ": " + fsutil.Printable(err.Error())}
 	if failed, ok := errors.AsType[*sandbox.ExecError](err); ok {
 		var cause string
 		event.Code, cause = whyNotStarted(failed.Err)
@@ -206,7 +206,7 @@ func (t *toolRun) openStreams(ctx context.Context) (*streams, error) {
 	forShim, err := s.open(t.call.Terminal)
 	if err != nil {
 		s.close()
-		t.refuse(statusOwnFailure, err)
+		t.refuse(StatusShimFailed, err)
 		return nil, err
 	}
 	var start control.ToolStart

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"ackit/guard"
 )
@@ -42,7 +43,7 @@ func linkSockets(policy *guard.Policy, users, private string) {
 	if users == "" {
 		return
 	}
-	patterns := usualSockets[:len(usualSockets):len(usualSockets)]
+	patterns := slices.Clip(usualSockets)
 	for _, rule := range policy.Rules {
 		if rule.Effect == guard.Socket && rule.Origin != guard.BuiltIn && guard.Within(rule.Path, users) {
 			name, _ := filepath.Rel(users, rule.Pattern()) // both are absolute

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -97,7 +98,7 @@ func withDroppedThinking(request *http.Request) (lenient *http.Request, model st
 	lenient = request.Clone(request.Context())
 	setBody(lenient, rawjson.Pieces(body, []rawjson.Splice{splice}))
 	if betas := request.Header.Values("Anthropic-Beta"); !strings.Contains(strings.Join(betas, ","), bindingBeta) {
-		lenient.Header.Set("Anthropic-Beta", strings.Join(append(betas[:len(betas):len(betas)], bindingBeta), ","))
+		lenient.Header.Set("Anthropic-Beta", strings.Join(append(slices.Clip(betas), bindingBeta), ","))
 	}
 	return lenient, root.Get("model").Text()
 }

@@ -6,7 +6,8 @@ import "strings"
 
 const whitespace = " \t\r\n"
 
-func lineEnding(text string) string {
+// LineEnding returns the ending of the first line, or "\n".
+func LineEnding(text string) string {
 	if line, _, found := strings.Cut(text, "\n"); found && strings.HasSuffix(line, "\r") {
 		return "\r\n"
 	}
@@ -53,7 +54,7 @@ func commaAfter(text string, entry *node) int {
 
 // insertFlow appends an entry. render is given what starts each of its lines, or "" for one line.
 func insertFlow(text string, parent *node, unit string, render func(newline string) string) (result, empty string) {
-	written, outer := text[parent.open:parent.end], lineEnding(text)+indentAt(text, parent.open)
+	written, outer := text[parent.open:parent.end], LineEnding(text)+indentAt(text, parent.open)
 	if len(parent.children) == 0 && (written == "null" || strings.Trim(written[1:len(written)-1], whitespace) == "") {
 		brackets := map[kind]string{list: "[]", object: "{}"}[parent.kind]
 		return text[:parent.open] + brackets[:1] + outer + unit + render(outer+unit) + outer + brackets[1:] + text[parent.end:], written
@@ -63,7 +64,7 @@ func insertFlow(text string, parent *node, unit string, render func(newline stri
 	if len(parent.children) > 0 {
 		last := parent.children[len(parent.children)-1]
 		if lineStart(text, last.start) > parent.open {
-			newline = lineEnding(text) + indentAt(text, last.start)
+			newline = LineEnding(text) + indentAt(text, last.start)
 		}
 		if lastEnd, comma = last.end, ","; commaAfter(text, last) >= 0 {
 			comma, trailingComma = "", ","

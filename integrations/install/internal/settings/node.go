@@ -1,11 +1,11 @@
 package settings
 
 import (
-	"bytes"
-	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 type kind string
@@ -97,9 +97,6 @@ func (n *node) literal() string {
 }
 
 func quote(text string) string {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSpace(out.String())
+	encoded, _ := fsutil.EncodeJSON(text, "") // a string always encodes
+	return strings.TrimSpace(string(encoded))
 }

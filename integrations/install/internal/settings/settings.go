@@ -145,11 +145,11 @@ func newEditor(text string, fragment Fragment, notes *Notes) (e *editor, err err
 	}
 	switch {
 	case fragment.Format == "json" && strings.Trim(text, whitespace) == "":
-		e.text, e.blank = text+"{}"+lineEnding(text), true
+		e.text, e.blank = text+"{}"+LineEnding(text), true
 	case fragment.Format != "json" && strings.HasSuffix(text, "\r"):
 		return nil, errors.New("it has line breaks other than LF and CRLF")
 	case text != "" && !strings.HasSuffix(text, "\n"):
-		e.padding = lineEnding(text)
+		e.padding = LineEnding(text)
 		e.text += e.padding
 	}
 	e.root, err = e.parse(e.text)

@@ -114,7 +114,7 @@ func (tomlSyntax) insert(text string, root, parent, child *node) (result, empty 
 }
 
 func appendTable(text, name string, table *node) string {
-	newline := lineEnding(text)
+	newline := LineEnding(text)
 	if text != "" {
 		text += newline
 	}
@@ -141,7 +141,7 @@ func (s tomlSyntax) remove(text string, parent *node, index int, empty string) s
 		return text
 	}
 	before := text[:lineStart(text, child.start)]
-	if blank := lineEnding(text); strings.HasSuffix(before, "\n"+blank) || before == blank {
+	if blank := LineEnding(text); strings.HasSuffix(before, "\n"+blank) || before == blank {
 		before = strings.TrimSuffix(before, blank)
 	}
 	return before + text[lineEnd(text, child.end-1):]

@@ -98,7 +98,7 @@ func (l yamlLines) dashBefore(item *yaml.Node, floor int) int {
 
 func (yamlSyntax) insert(text string, root, parent, child *node) (result, empty string, err error) {
 	lines := func(indent int) string {
-		return strings.Join(renderYAML(child, parent.kind, strings.Repeat(" ", indent)), lineEnding(text)) + lineEnding(text)
+		return strings.Join(renderYAML(child, parent.kind, strings.Repeat(" ", indent)), LineEnding(text)) + LineEnding(text)
 	}
 	switch {
 	case len(parent.members("<<")) > 0:

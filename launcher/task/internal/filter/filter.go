@@ -6,10 +6,8 @@ package filter
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"ackit/guard"
@@ -83,28 +81,11 @@ func (f *Filter) noteRule(rule guard.Rule) {
 }
 
 // escapeSequence matches a terminal's control and operating-system sequences: colours and links.
-var escapeSequence = lazy(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|\([0-9A-Z])`)
+var escapeSequence = fsutil.LazyRegexp(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|\([0-9A-Z])`)
 
 func withoutEscapes(text string) string {
 	if !strings.Contains(text, "\x1b") {
 		return text
 	}
 	return escapeSequence().ReplaceAllString(text, "")
-}
-
-// Printable is fsutil.Printable for a line of source or output, where tabs carry the layout.
-func Printable(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r != '\t' && (r < ' ' || r > '~') }) {
-		return text
-	}
-	parts := strings.Split(text, "\t")
-	for i, part := range parts {
-		parts[i] = fsutil.Printable(part)
-	}
-	return strings.Join(parts, "\t")
-}
-
-// lazy compiles a pattern on first use, so that hooks don't pay for it at start-up.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"ackit/guard/fsutil"
 )
 
 // A scanner walks one stream, and withholds each diagnostic that is located in a guarded file.
@@ -28,16 +30,16 @@ type state struct {
 var (
 	// verdict is the only part of a guarded diagnostic's message that is kept: a closed set of
 	// severities, and a compiler's code.
-	verdict = lazy(`^[ :-]*(?:fatal )?(error|warning|note|help)\b(?: (TS\d{1,5})\b|\[(E\d{4})\])?`)
+	verdict = fsutil.LazyRegexp(`^[ :-]*(?:fatal )?(error|warning|note|help)\b(?: (TS\d{1,5})\b|\[(E\d{4})\])?`)
 	// gutter starts a line of a source excerpt from gcc, clang or rustc.
-	gutter = lazy(`^\s*(\d+|\+\+\+)?\s+\|( |\+|_|$)|^\s*\.\.\.`)
+	gutter = fsutil.LazyRegexp(`^\s*(\d+|\+\+\+)?\s+\|( |\+|_|$)|^\s*\.\.\.`)
 	// caret underlines the line before it.
-	caret = lazy(`^[ \t]*[~^][ \t~^]*$`)
+	caret = fsutil.LazyRegexp(`^[ \t]*[~^][ \t~^]*$`)
 	// tscExcerpt is a line of source under `tsc --pretty`, which numbers it and draws no gutter.
-	tscExcerpt  = lazy(`^\s*\d+( |$)`)
-	makeChanges = lazy("^g?make(?:\\[\\d+\\])?: (Entering|Leaving) directory ['`](.*)'$")
+	tscExcerpt  = fsutil.LazyRegexp(`^\s*\d+( |$)`)
+	makeChanges = fsutil.LazyRegexp("^g?make(?:\\[\\d+\\])?: (Entering|Leaving) directory ['`](.*)'$")
 	// toolLine is a build tool or a test runner speaking for itself, which ends any message.
-	toolLine = lazy(`^(g?make(\[\d+\])?: |\d+ (errors?|warnings?)\b|npm |note: |stack backtrace:|error: |FAIL|ok\s|test |exit status |goroutine |Traceback |[-=]{3})`)
+	toolLine = fsutil.LazyRegexp(`^(g?make(\[\d+\])?: |\d+ (errors?|warnings?)\b|npm |note: |stack backtrace:|error: |FAIL|ok\s|test |exit status |goroutine |Traceback |[-=]{3})`)
 )
 
 // scan goes over the lines from the resume point on.

@@ -1,6 +1,10 @@
 package filter
 
-import "strings"
+import (
+	"strings"
+
+	"ackit/guard/fsutil"
+)
 
 // maxLineBytes is where a longer line is split, so that one without an end can't fill the memory.
 const maxLineBytes = 1 << 20
@@ -88,7 +92,7 @@ func (r *Renderer) AppendPlain(out []byte, l Line) []byte {
 	if r.skips(&l) {
 		return out
 	}
-	out = append(out, Printable(l.text)...)
+	out = append(out, fsutil.PrintableLine(l.text)...)
 	if l.ending() == "" && len(l.raw) == maxLineBytes && !l.cut {
 		return out
 	}
@@ -111,5 +115,5 @@ func (r *Renderer) AppendExact(out []byte, l Line) []byte {
 	if skipped {
 		return out
 	}
-	return append(out, Printable(l.text)+newline...)
+	return append(out, fsutil.PrintableLine(l.text)+newline...)
 }

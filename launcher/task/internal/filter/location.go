@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ackit/guard"
+	"ackit/guard/fsutil"
 )
 
 // A file is what a name in the output turned out to mean. The zero value is no known file.
@@ -37,7 +38,7 @@ const (
 
 // position matches what follows a file's name: ":3:9", "(3,9)" from tsc, ":[3,9]" from Maven,
 // `", line 3` from Python, and ":(.text+0x5)" from a linker.
-var position = lazy(`:(\d+)(?::(\d+))?|(?:\(|:\[)(\d+),(\d+)[)\]]|", line (\d+)|:\(\.[^ )]*\)`)
+var position = fsutil.LazyRegexp(`:(\d+)(?::(\d+))?|(?:\(|:\[)(\d+),(\d+)[)\]]|", line (\d+)|:\(\.[^ )]*\)`)
 
 // mayHoldLocation spares most lines the regular expressions.
 func mayHoldLocation(text string) bool { return strings.ContainsAny(text, `:("`) }

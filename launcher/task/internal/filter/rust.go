@@ -1,6 +1,10 @@
 package filter
 
-import "strings"
+import (
+	"strings"
+
+	"ackit/guard/fsutil"
+)
 
 // rustc puts the message first and the location under it, and one diagnostic may quote many files:
 //
@@ -11,9 +15,9 @@ import "strings"
 //	  = note: remark                about the diagnostic as a whole
 //	help: message                   a section without an arrow quotes the first file
 var (
-	rustSection = lazy(`^(error|warning|note|help)(\[\w+\])?: `)
-	rustArrow   = lazy(`^\s*(-->|:::) `)
-	rustRemark  = lazy(`^\s*= `)
+	rustSection = fsutil.LazyRegexp(`^(error|warning|note|help)(\[\w+\])?: `)
+	rustArrow   = fsutil.LazyRegexp(`^\s*(-->|:::) `)
+	rustRemark  = fsutil.LazyRegexp(`^\s*= `)
 )
 
 // rustDiagnostic handles the diagnostic that starts at line i, if one does, and returns its end.

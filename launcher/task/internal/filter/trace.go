@@ -1,22 +1,26 @@
 package filter
 
-import "strings"
+import (
+	"strings"
+
+	"ackit/guard/fsutil"
+)
 
 // Stack traces keep a frame's function, and the message of the failure, on other lines than its
 // location. A failure counts as located in the innermost frame.
 var (
-	goFrame        = lazy(`^\t\S.*\.(go|s):\d+( \+0x[0-9a-f]+)?$`)
-	goRuntimeFrame = lazy(`^(panic\(|runtime\.|testing\.)`)
-	goPanic        = lazy(`^(panic|fatal error): `)
-	rustFunction   = lazy(`^\s+\d+: `)
-	rustPanic      = lazy(`^thread .* panicked at `)
-	atFrame        = lazy(`^\s+(at|❯) `) // the second is vitest's
-	pythonFrame    = lazy(`^[ |]*File "`)
-	pytestFrame    = lazy(`^\S+\.py:\d+: ?\w*$`)
-	pytestRule     = lazy(`^(_ _ _|___)`)
-	linkerFunction = lazy("(?i)in function `.*':$")
+	goFrame        = fsutil.LazyRegexp(`^\t\S.*\.(go|s):\d+( \+0x[0-9a-f]+)?$`)
+	goRuntimeFrame = fsutil.LazyRegexp(`^(panic\(|runtime\.|testing\.)`)
+	goPanic        = fsutil.LazyRegexp(`^(panic|fatal error): `)
+	rustFunction   = fsutil.LazyRegexp(`^\s+\d+: `)
+	rustPanic      = fsutil.LazyRegexp(`^thread .* panicked at `)
+	atFrame        = fsutil.LazyRegexp(`^\s+(at|❯) `) // the second is vitest's
+	pythonFrame    = fsutil.LazyRegexp(`^[ |]*File "`)
+	pytestFrame    = fsutil.LazyRegexp(`^\S+\.py:\d+: ?\w*$`)
+	pytestRule     = fsutil.LazyRegexp(`^(_ _ _|___)`)
+	linkerFunction = fsutil.LazyRegexp("(?i)in function `.*':$")
 	// exception captures the type that starts a message in Python, Java or JavaScript.
-	exception = lazy(`^([ |]*(?:Exception in thread ".*" |Caused by: )?[\w.$]+)(?: \[\w+\])?: `)
+	exception = fsutil.LazyRegexp(`^([ |]*(?:Exception in thread ".*" |Caused by: )?[\w.$]+)(?: \[\w+\])?: `)
 )
 
 // maxLookBack bounds the search for what led up to a location.
