@@ -43,7 +43,7 @@ type Launch struct {
 	Wired bool
 	// Notices are lines to show the user before the host starts.
 	Notices []string
-	// Confirm, if Prepare sets it, tells after the session whether the host did as it was told.
+	// Confirm, if Prepare sets it, runs after the session. It fails if the host ignored its set-up.
 	Confirm func() error
 
 	argsChanged bool
@@ -61,7 +61,7 @@ func (l *Launch) Prepare() error {
 	host := l.Host
 	l.Args, l.Env = slices.Clone(l.Args), slices.Clone(l.Env)
 	l.Utility = l.HasFlag("--help", "-h", "--version", "-v", "-V") || l.RunsUtility()
-	l.EditsSettings = l.RunsUtility() && !slices.Contains(l.Args, "serve") // a server takes orders from others
+	l.EditsSettings = l.RunsUtility() && !slices.Contains(l.Args, "serve") // a server acts for its clients
 	if l.Strict && (host.Strict == nil || len(l.Program) == 0) {
 		return fmt.Errorf("--strict can't be held on %s, because ackit has no way to take away its own tools; run without --strict", host.Title)
 	}

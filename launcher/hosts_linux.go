@@ -60,8 +60,8 @@ func (s *session) prepareHosts() error {
 	return nil
 }
 
-// finishHosts tidies up after the hosts. It returns the launch's error or, without one, the news
-// that a host did not do as it was told.
+// finishHosts tidies up after the hosts. It returns the launch's error or, without one, an
+// error if a host ignored its set-up, as by not loading the plugin for --strict.
 func (s *session) finishHosts(exit sandbox.Exit, failure error) error {
 	var unconfirmed error
 	for _, host := range s.hosts {

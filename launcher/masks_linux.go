@@ -8,7 +8,7 @@ import (
 	"ackit/sandbox"
 )
 
-// serveMasks adds the handler for masked files. The returned function comes after the session's end.
+// serveMasks adds the handler for masked files. Call finish once the session has ended.
 func (s *session) serveMasks() (finish func()) {
 	handler, finish := newMaskHandler(s.policy, s.plan.Mode, s.logText)
 	s.handlers = append(s.handlers, handler)

@@ -124,7 +124,7 @@ func (t *remoteTool) SignalGroup(signal syscall.Signal) {
 func (t *remoteTool) Resume() { t.SignalGroup(unix.SIGCONT) }
 func (t *remoteTool) Kill()   { t.Signal(unix.SIGKILL) }
 
-// Wait is for when follow's channel has been closed.
+// Wait returns how the tool ended. Call it once follow's channel is closed.
 func (t *remoteTool) Wait() (sandbox.Exit, error) { return t.exit, t.err }
 
 // follow passes on each stop of the tool, and closes the channel when it has ended.
@@ -151,7 +151,7 @@ func (t *remoteTool) follow() <-chan unix.Signal {
 	return stops
 }
 
-// note keeps the text for the end if the terminal is in use.
+// note prints the text, or keeps it until the tool ends if the tool has the terminal.
 func (t *remoteTool) note(text string) {
 	switch {
 	case text == "":

@@ -9,8 +9,8 @@ import (
 	"ackit/launcher/watched"
 )
 
-// watchSettings keeps the agents from gaining new programs to run. The returned function comes
-// after the session's end, and reports what they gained all the same.
+// watchSettings keeps the agents from gaining new programs to run. Call finish once the session
+// has ended: it reports the changes that could not be judged when they were made.
 func (s *session) watchSettings() (finish func()) {
 	settings := &watched.Settings{
 		Policy: s.policy, BeforeChange: s.recording.Before, Dotenv: hosts.DotenvVariables(os.Environ(), s.hosts), TempDir: s.directory.Temp(),

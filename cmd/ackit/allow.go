@@ -94,7 +94,7 @@ func (a *allowCommand) findSessions() (err error) {
 	case len(a.sessions) == 0 && !a.save:
 		return withRunningSessions(hint.Add(errNoSession, "add --save to allow it in later sessions"))
 	case len(a.sessions) > 0:
-		// A grant does not wait for a broken file to be mended.
+		// Use the session's policy, so that a grant works even while a policy file is invalid.
 		if policy, err := a.sessions[0].Policy(); err == nil {
 			a.policy = policy
 		}
@@ -128,7 +128,8 @@ func (a *allowCommand) grant(asked []guard.Allowance) error {
 	if err != nil {
 		return err
 	}
-	// A session that has the files as they are takes a saved grant from them, so that it goes when they change.
+	// A session whose policy is up to date takes a saved grant by reloading, so that removing the
+	// grant from the file later revokes it.
 	requests := make([]live.Request, len(a.sessions))
 	for i, session := range a.sessions {
 		reloads := a.save && !session.IsStale()
@@ -159,7 +160,7 @@ func (a *allowCommand) grant(asked []guard.Allowance) error {
 func (a *allowCommand) saveAll(allowances []guard.Allowance) error {
 	fromFiles, err := a.flags.Policy()
 	if err != nil {
-		return hint.Add(err, "nothing was allowed; mend the file, or leave out --save")
+		return hint.Add(err, "nothing was allowed; correct the file, or leave out --save")
 	}
 	if allowances[0].Kind == guard.AllowanceHost && len(fromFiles.Network.Lists) == 0 {
 		return hint.Add(errors.New("no policy file has an allow-list, and saving this host would start one that closes all others"),
@@ -171,7 +172,7 @@ func (a *allowCommand) saveAll(allowances []guard.Allowance) error {
 	})
 }
 
-// warnOfWrites is for a guard that was also all that kept a file from being changed.
+// warnOfWrites warns if lifting a guard for reading also makes the path writable.
 func (a *allowCommand) warnOfWrites(allowances []guard.Allowance) {
 	granted, err := a.policy.WithAllowances(allowances)
 	for _, allowance := range allowances {

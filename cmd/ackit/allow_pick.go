@@ -14,7 +14,7 @@ import (
 	"ackit/launcher/live"
 )
 
-const mostOffers = 20
+const maxOffers = 20
 
 // pick lists the recent refusals under their fixes, and asks which to grant.
 func (a *allowCommand) pick() (chosen []guard.Allowance, err error) {
@@ -43,7 +43,7 @@ func (a *allowCommand) pick() (chosen []guard.Allowance, err error) {
 	var picked []live.Offer
 	for _, word := range strings.Fields(strings.ReplaceAll(ask("\nAllow which? (numbers, or Enter for none) "), ",", " ")) {
 		number, err := strconv.Atoi(word)
-		if err != nil || number < 1 || number > min(len(offers), mostOffers) {
+		if err != nil || number < 1 || number > min(len(offers), maxOffers) {
 			return nil, fmt.Errorf("%q is not a number in the list, so nothing was allowed", word)
 		}
 		picked = append(picked, offers[number-1])
@@ -73,7 +73,7 @@ func (a *allowCommand) offers() ([]live.Offer, error) {
 
 func (a *allowCommand) printOffers(out printer, offers []live.Offer) {
 	out.line("The agent chose these, and the policy may be right to refuse them. The latest come first.\n")
-	for i, offer := range offers[:min(len(offers), mostOffers)] {
+	for i, offer := range offers[:min(len(offers), maxOffers)] {
 		out.line("%2d  %s", i+1, out.bold(strings.TrimPrefix(offer.Command, "ackit allow ")))
 		refused := a.policy.Display(offer.Refused[0])
 		if more := len(offer.Refused) - 1; more > 0 {
@@ -84,7 +84,7 @@ func (a *allowCommand) printOffers(out printer, offers []live.Offer) {
 			out.line("    %s", out.yellow(offer.Caution))
 		}
 	}
-	if more := len(offers) - mostOffers; more > 0 {
+	if more := len(offers) - maxOffers; more > 0 {
 		out.line("and %d earlier ones, which --json lists", more)
 	}
 }

@@ -82,7 +82,7 @@ func addRecordFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("session", "", "use the session whose id starts with `ID` (default: the running or the last one)")
 }
 
-// requireOutside only words the refusal. What stops a session is that it can't reach ackit's state.
+// requireOutside only gives a clear error. The protection is that a session can't reach ackit's state.
 func requireOutside(cmd *cobra.Command) error {
 	if !control.HasLauncher(cmd.Context()) {
 		return nil
@@ -150,7 +150,7 @@ func (l changeList) session(record changes.Report) {
 	l.list("Git refs that moved meanwhile, which undo leaves alone:", refs)
 }
 
-// earlier is for when a brief launch, such as `claude --version`, has come after the session that was meant.
+// earlier lists older sessions, since the last one may have been only `claude --version`.
 func (l changeList) earlier(record *changes.Record) {
 	if sessions := record.Earlier(); sessions != "" {
 		l.line("\nFor an earlier session, add --session ID: %s", sessions)

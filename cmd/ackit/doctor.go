@@ -38,16 +38,16 @@ invalid policy, and 3 if nothing can enforce a policy here.`,
 func printFindings(out printer, report *doctor.Report) {
 	marks := map[doctor.Health]string{
 		doctor.OK: out.green("ok  "), doctor.Note: out.dim("note"), doctor.Degraded: out.yellow("warn"),
-		doctor.Error: out.red("FAIL"), doctor.Unsafe: out.red("FAIL"),
+		doctor.Error: out.red("FAIL"), doctor.CannotEnforce: out.red("FAIL"),
 	}
 	for _, f := range report.Findings {
 		out.line("%s %s %s", marks[f.Status], out.bold(fmt.Sprintf("%-9s", f.Topic)), f.Message)
 	}
 	out.line("\n%s", map[doctor.Health]string{
-		doctor.OK:       out.green("All is well."),
-		doctor.Degraded: out.yellow("ackit can enforce here, but see the warnings."),
-		doctor.Error:    out.red("Fix the error, then run `ackit doctor` again."),
-		doctor.Unsafe:   out.red("ackit can't enforce a policy here."),
+		doctor.OK:            out.green("All is well."),
+		doctor.Degraded:      out.yellow("ackit can enforce here, but see the warnings."),
+		doctor.Error:         out.red("Fix the error, then run `ackit doctor` again."),
+		doctor.CannotEnforce: out.red("ackit can't enforce a policy here."),
 	}[report.Status])
 }
 

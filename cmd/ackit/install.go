@@ -22,7 +22,7 @@ func newInstallCommand() *cobra.Command {
 	var flags installFlags
 	cmd := &cobra.Command{
 		Use:   "install [HOST...]",
-		Short: "Install lasting hooks, the skill and instructions for agents",
+		Short: "Install hooks, the skill and instructions for agents",
 		Long: `Install hooks that explain the policy to an agent however it is started, a skill,
 and a short block in AGENTS.md or CLAUDE.md. Without HOST, it does so for the
 agents that it finds. Your own settings, comments and layout are kept.

@@ -100,7 +100,7 @@ func reportOutcomes(cmd *cobra.Command, out printer, outcomes []live.Outcome, su
 	return status
 }
 
-// warnOfSessions tells a user outside that the files are not the whole story.
+// warnOfSessions tells a user outside if a running session's policy differs from the files.
 func warnOfSessions(cmd *cobra.Command, policy *guard.Policy) {
 	if policy.Session == "" && control.Session() == "" {
 		newPrinter(cmd.ErrOrStderr()).warnings(live.Differences(os.Environ(), policy))

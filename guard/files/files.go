@@ -69,7 +69,7 @@ func (w Workspace) outside(path string) error {
 	return fmt.Errorf("%s leads outside the workspace; give a path inside %s", fsutil.Printable(path), fsutil.Printable(w.Policy.Workspace))
 }
 
-// fail words an error about an absolute path.
+// fail restates an error with the path as the model knows it.
 func (w Workspace) fail(path string, err error) error {
 	if _, refused := errors.AsType[*guard.Refusal](err); err == nil || refused {
 		return err

@@ -140,7 +140,7 @@ func withoutMarker(list []guard.HeldMarker, dir string) []guard.HeldMarker {
 	return slices.DeleteFunc(list, func(held guard.HeldMarker) bool { return held.Dir == dir })
 }
 
-// hasRunningCommand is for within changeHeld, where none can start.
+// hasRunningCommand must be called within changeHeld, whose lock keeps a command from starting.
 func (w Workspace) hasRunningCommand() bool {
 	running, err := w.openLock(fsutil.WorkspaceKey(w.Policy.Workspace))
 	if err != nil {

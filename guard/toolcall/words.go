@@ -176,7 +176,7 @@ func (s *shell) paths(f field) []string {
 }
 
 // glob expands the names beneath dir, which ends in a slash. It never lists a
-// guarded directory, lest a veto give away what is in it: that is itself the match.
+// guarded directory, since a veto would reveal its names; the directory itself is the match.
 func (s *shell) glob(dir string, names []string) (matches []string) {
 	name, rest := names[0], names[1:]
 	descend := func(child string) {

@@ -91,8 +91,7 @@ var codexHooks = []integrations.Hook{
 	{Name: "SessionEnd", Kind: integrations.SessionEnd},
 }
 
-// adaptCodex keeps the variables from which the user's own providers take their keys.
-// ownCodexConfig leaves out a project's layer, and a broken one, which Codex reports.
+// ownCodexConfig reads the user's layers. It leaves out a project's, and a broken one, which Codex reports.
 func ownCodexConfig(l *integrations.Launch) (config codexConfig) {
 	for _, file := range codexOwnFiles(l) {
 		_ = config.add(readOwnFile(l, file))
@@ -135,6 +134,7 @@ const codexNoSandbox = "danger-full-access"
 
 var codexBypassFlags = []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo"}
 
+// adaptCodex keeps the variables from which the user's own providers take their keys.
 func adaptCodex(l *integrations.Launch, agent *guard.Agent) {
 	config := ownCodexConfig(l)
 	agent.OfflineCommands = codexCommandsAreOffline(l, config)

@@ -32,7 +32,7 @@ var ErrNoSession = errors.New("not inside a running ackit session")
 // Request is one kind of request, with the types of its body and its reply.
 type Request[In, Out any] struct{ name string }
 
-type question struct {
+type envelope struct {
 	Version int             `json:"version"`
 	Name    string          `json:"name"`
 	Body    json.RawMessage `json:"body"`
@@ -68,7 +68,7 @@ func (r Request[In, Out]) Stream(ctx context.Context, session string, in In, pro
 	if err != nil {
 		return out, err
 	}
-	line, err := json.Marshal(question{version, r.name, body})
+	line, err := json.Marshal(envelope{version, r.name, body})
 	if err != nil {
 		return out, err
 	}

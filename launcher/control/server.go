@@ -56,7 +56,7 @@ func ListenIn(session, name string) (listener net.Listener, err error) {
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot create the session's socket: %w", err)
+		return nil, fmt.Errorf("can't create the session's socket: %w", err)
 	}
 	listener.(*net.UnixListener).SetUnlinkOnClose(false) // it goes with its directory
 	return listener, nil
@@ -181,7 +181,7 @@ func (s *Server) serve(conn *net.UnixConn, inside func(pid int) bool, freeSlot f
 	send(answer{Body: body})
 }
 
-func receive(conn *net.UnixConn) (q question, pid int, err error) {
+func receive(conn *net.UnixConn) (q envelope, pid int, err error) {
 	if err := conn.SetReadDeadline(time.Now().Add(ioTimeout)); err != nil {
 		return q, 0, err
 	}

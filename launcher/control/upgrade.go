@@ -16,7 +16,7 @@ type upgradeHandler func(ctx context.Context, pid int, conn *net.UnixConn)
 
 // Dial returns a connection that the launcher has accepted. The caller speaks first.
 func (u Upgrade) Dial(session string) (*net.UnixConn, error) {
-	line, err := json.Marshal(question{version, u.name, nil})
+	line, err := json.Marshal(envelope{version, u.name, nil})
 	if err != nil {
 		return nil, err
 	}

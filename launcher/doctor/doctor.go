@@ -14,19 +14,19 @@ import (
 	"ackit/sandbox"
 )
 
-// A Health is how a finding bears on the user.
+// A Health is the severity of a finding.
 type Health string
 
 // The levels, from best to worst.
 const (
-	OK       Health = "ok"
-	Note     Health = "note"
-	Degraded Health = "degraded"
-	Error    Health = "error"
-	Unsafe   Health = "cannot-enforce"
+	OK            Health = "ok"
+	Note          Health = "note"
+	Degraded      Health = "degraded"
+	Error         Health = "error"
+	CannotEnforce Health = "cannot-enforce"
 )
 
-var exitStatuses = map[Health]int{Degraded: 1, Error: 2, Unsafe: 3}
+var exitStatuses = map[Health]int{Degraded: 1, Error: 2, CannotEnforce: 3}
 
 // ExitStatus is doctor's exit status if this is the worst finding.
 func (h Health) ExitStatus() int { return exitStatuses[h] }
@@ -89,7 +89,7 @@ func (r *Report) examineKernel(ctx context.Context, policy *guard.Policy) {
 	}
 	planned := enforcementOf(policy, sandbox.Auto, false)
 	if planned.Problem != "" {
-		r.add("mode", Unsafe, "%s", planned.Problem)
+		r.add("mode", CannotEnforce, "%s", planned.Problem)
 		return
 	}
 	r.Mode = planned.Mode
@@ -109,7 +109,7 @@ func (r *Report) examineKernel(ctx context.Context, policy *guard.Policy) {
 		case err == nil:
 			r.add("self-test", OK, "%s mode passed %d trials in a real session", mode, trials)
 		case mode == planned.Mode:
-			r.add("self-test", Unsafe, "%s mode failed: %v", mode, err)
+			r.add("self-test", CannotEnforce, "%s mode failed: %v", mode, err)
 		default:
 			r.add("self-test", Degraded, "%s mode failed: %v", mode, err)
 		}

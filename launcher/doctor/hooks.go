@@ -18,7 +18,7 @@ import (
 	"ackit/launcher/eventlog"
 )
 
-// examineInstalled reports lasting hooks that need attention.
+// examineInstalled reports installed hooks that need attention.
 func (r *Report) examineInstalled(policy *guard.Policy) {
 	program, _ := InstalledPath() // without it, the user's hooks merely look out of date
 	found, err := install.Survey(policy, os.Environ(), program)
@@ -91,7 +91,7 @@ func (r *Report) examineHooks(policy *guard.Policy) {
 		case host.Dialect == nil:
 			r.add("hooks", Note, "%s: has none, and is confined all the same", host.Title)
 		case len(facts) == 0:
-			r.add("hooks", Note, "%s: not installed; `ackit install %s` has refusals explained", host.Title, host.Name)
+			r.add("hooks", Note, "%s: not installed; run `ackit install %s` to have refusals explained", host.Title, host.Name)
 		case fired.IsZero() && installed && host.Install.NextStep != "":
 			r.add("hooks", Note, "%s: %s; %s. %s", host.Title, strings.Join(facts, ", and "), seen, host.Install.NextStep)
 		default:

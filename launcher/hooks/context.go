@@ -62,7 +62,7 @@ func contextHook(event integrations.Event) (session.Hook, bool) {
 		hook.Moment = session.Starting
 		if event.Source == "clear" || event.Source == "compact" {
 			// The model goes on after a summary, with no prompt.
-			hook.Moment, adds = session.Afresh, adds || event.Source == "compact"
+			hook.Moment, adds = session.Cleared, adds || event.Source == "compact"
 		}
 	case integrations.Prompt:
 		hook.Moment = session.Prompted

@@ -23,8 +23,8 @@ const maxRemembered = 10_000
 type Memory struct {
 	mutex sync.Mutex
 	told  keySet
-	// fired holds the hosts that any hook was heard from; wired holds the hosts, and their
-	// conversations, that a per-launch hook was heard from.
+	// fired holds the hosts for which any hook has fired; wired holds the hosts, and their
+	// conversations, for which a per-launch hook has.
 	fired, wired keySet
 }
 
@@ -50,9 +50,9 @@ func (m *Memory) FirstTime(key string) bool {
 	return first
 }
 
-// Admit notes a firing, and reports whether to act on it. An installed hook stands down for the
-// one that the launch wired, but not in a conversation that the launch's does not reach, such as
-// that of a second agent started from the shell.
+// Admit records that a hook fired, and reports whether to act on it. An installed hook is ignored
+// where the launch's own hook fires too. It counts in any other conversation, such as that of a
+// second agent started from the shell.
 func (m *Memory) Admit(q control.HookQuery, launchIsWired bool) bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -66,9 +66,9 @@ func (m *Memory) Admit(q control.HookQuery, launchIsWired bool) bool {
 		}
 		return true
 	}
-	// The two fire at the same moment, so the first of a conversation may come before its twin.
-	twinIsDue := launchIsWired && (!m.wired.has(host) || mayOpenConversation(q.Event))
-	return !twinIsDue && !m.wired.has(conversation)
+	// Both hooks fire at once, so in a new conversation the installed one may arrive first.
+	expectsWired := launchIsWired && (!m.wired.has(host) || mayOpenConversation(q.Event))
+	return !expectsWired && !m.wired.has(conversation)
 }
 
 // mayOpenConversation is true of a session's start, and of every event on a host that tells of none.
@@ -78,7 +78,7 @@ func mayOpenConversation(event integrations.Event) bool {
 		!slices.ContainsFunc(host.Dialect.Hooks, func(h integrations.Hook) bool { return h.Kind == integrations.SessionStart })
 }
 
-// Fired reports whether a hook of the host was heard from, and if wired, a per-launch one.
+// Fired reports whether one of the host's hooks has fired. With wired, only a per-launch one counts.
 func (m *Memory) Fired(host string, wired bool) bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

@@ -23,9 +23,9 @@ import (
 // A Pipeline holds what is needed to answer a hook. Any process of a session can make up a query.
 type Pipeline struct {
 	Policy *guard.Policy
-	// Supervised is set if searches pass guarded directories by, so that none need be vetoed.
+	// Supervised is set if searches skip guarded directories, so that none need be vetoed.
 	Supervised bool
-	// MarkersOnly is set where there is no policy file, so that only a marker can be the user's wish.
+	// MarkersOnly is set where there is no policy file, so that only a marker vetoes a call.
 	MarkersOnly bool
 	// Strict vetoes all but the controlled tools.
 	Strict bool
@@ -53,11 +53,13 @@ func (p Pipeline) Answer(query control.HookQuery) (reply control.HookReply) {
 		reply.Answer = cannotJudge(event, errors.New("the hook's payload can't be read: "+query.Unreadable))
 		return reply
 	}
-	if reply.Deny = p.veto(event); reply.Deny != "" {
+	reply.Deny = p.veto(event)
+	if reply.Deny != "" {
 		return reply
 	}
 	if query.Team == nil {
-		if reply.Team = p.teamScripts(event); reply.Team != nil {
+		reply.Team = p.teamScripts(event)
+		if reply.Team != nil {
 			return reply
 		}
 	} else {

@@ -63,7 +63,7 @@ func Serve(args []string, stdin io.Reader, environ []string, ask func(control.Ho
 	return host.Dialect.Encode(q.Event, answer)
 }
 
-// InternalError words a recovered panic for the user.
+// InternalError describes a recovered panic for the user.
 func InternalError(cause any) string {
 	return fsutil.Printable(fmt.Sprint("ackit: internal error, so this hook has no opinion: ", cause))
 }

@@ -78,7 +78,7 @@ func OpenExamples(environ []string, policy *guard.Policy, watched bool) (*Exampl
 	})
 }
 
-// Close comes after the session's last process has ended.
+// Close takes the session off the record. Call it once the session's last process has ended.
 func (e *Examples) Close() error {
 	if !fsutil.Exists(e.file) {
 		return nil
@@ -112,7 +112,8 @@ func (e *Examples) For(policy *guard.Policy, path string) (contents [][]byte) {
 	if strings.HasPrefix(filepath.Base(path), ".env.") {
 		stems = append(stems, filepath.Join(filepath.Dir(path), ".env"))
 	}
-	// The files come before the record: one that a session has changed by now is in the record by now.
+	// Read the files before the record. A session records a template before it changes it, so any
+	// change that is seen here is in the record too.
 	current := map[string]template{}
 	for _, stem := range stems {
 		for _, suffix := range exampleSuffixes {
@@ -176,7 +177,7 @@ func (r *record) choose(path string, now template) []byte {
 	return now.content
 }
 
-// stopWatching holds until no session is running.
+// stopWatching distrusts every template that changes from then on, until no session is running.
 func (r *record) stopWatching(from time.Time) {
 	if r.UnwatchedFrom.IsZero() {
 		r.UnwatchedFrom = from.Add(-time.Second) // files' times come from a coarser clock

@@ -59,7 +59,8 @@ func (h *Handler) serve(call *callout.Call) callout.Answer {
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
 		return callout.Refusal(syscall.EACCES, strings.TrimPrefix(refusal.Error(), "ackit: "))
 	}
-	// GNU's check that they opened the file that stat(2) described would fail with a puzzling message.
+	// GNU cp and install compare the open file's inode with the path's, and would fail with "replaced
+	// while being copied".
 	if call.Program == "cp" || call.Program == "install" {
 		return callout.Refusal(syscall.EACCES, policy.Display(call.Path)+" is masked, so "+call.Program+" can't copy it. "+
 			"`cat FILE >COPY` and `tar` copy it with its secrets replaced.")

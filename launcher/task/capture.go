@@ -58,7 +58,7 @@ func (s *stream) endLine() {
 	s.order = append(s.order, s.number)
 }
 
-// isOverflowed and finish are for when the streams have ended.
+// isOverflowed and finish must not be called until the streams have ended.
 func (c *capture) isOverflowed() bool { return c.room < 0 }
 
 // finish keeps an unfinished line only if the task ended by itself: part of a guarded line would

@@ -19,10 +19,10 @@ const (
 	maxSourceLine   = 1 << 20
 )
 
-// describe words the diagnostics. No free text of the task's gets through: a path must name a file
+// describe formats the diagnostics. No free text of the task's gets through: a path must name a file
 // that exists, and a code must be in the policy or look like a compiler's.
 func (r *report) describe(found records) string {
-	diagnostics := slices.Concat(found.errors, found.lesser)
+	diagnostics := slices.Concat(found.errors, found.others)
 	var out strings.Builder
 	for _, d := range diagnostics[:min(len(diagnostics), maxDiagnostics)] {
 		words := d.Severity

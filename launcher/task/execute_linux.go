@@ -50,7 +50,7 @@ func (r *Runner) execute(ctx context.Context, run *report, directory *sessiondir
 	}, &running{policyFrom: func(agent *guard.Policy) (*guard.Policy, error) { return agent.ForTask(task.Name, directory.Path) }})
 	if err == nil {
 		defer r.forget(session)
-		run.stoppedBy = attend(ctx, session, run, run.output.overflowed)
+		run.stoppedBy = awaitEnd(ctx, session, run, run.output.overflowed)
 		var exit sandbox.Exit
 		exit, err = session.Wait()
 		run.code, run.signal = exit.Code, exit.Signal
@@ -63,8 +63,8 @@ func (r *Runner) execute(ctx context.Context, run *report, directory *sessiondir
 	return err
 }
 
-// attend returns when the session has ended, with the reason if ackit ended it.
-func attend(ctx context.Context, session *sandbox.Session, run *report, overflowed <-chan struct{}) (stoppedBy control.Outcome) {
+// awaitEnd returns when the session has ended, with the reason if ackit ended it.
+func awaitEnd(ctx context.Context, session *sandbox.Session, run *report, overflowed <-chan struct{}) (stoppedBy control.Outcome) {
 	cancelled, timeout := ctx.Done(), time.After(run.task.Timeout)
 	var graceOver <-chan time.Time
 	stop := func(reason control.Outcome) {

@@ -18,25 +18,25 @@ import (
 // says so. Their directories have stayed guarded meanwhile.
 func (r *Runner) Recover() (notes []string) {
 	workspace := files.Workspace{Policy: r.Policy()}
-	turn, err := r.tryTurn(0)
+	lock, err := r.tryLock(0)
 	if err != nil {
 		return r.describe(workspace.RestoreMarkers(nil))
 	}
-	defer turn.Close()
-	restored := workspace.RestoreMarkers(firstVersionMarkers(turn))
+	defer lock.Close()
+	restored := workspace.RestoreMarkers(firstVersionMarkers(lock))
 	if len(restored.Failures) == 0 {
-		_ = turn.Truncate(0) // a stale entry only restores a marker again
+		_ = lock.Truncate(0) // a stale entry only restores a marker again
 	}
 	return r.describe(restored)
 }
 
 // firstVersionMarkers reads the list that earlier releases kept in the task lock.
-func firstVersionMarkers(turn *os.File) map[string]string {
+func firstVersionMarkers(lock *os.File) map[string]string {
 	var list struct {
 		Version int
 		Markers map[string]string
 	}
-	if gob.NewDecoder(turn).Decode(&list) != nil || list.Version != 1 {
+	if gob.NewDecoder(lock).Decode(&list) != nil || list.Version != 1 {
 		return nil
 	}
 	return list.Markers
@@ -56,7 +56,7 @@ func (m *heldMarkers) restore() (notes []string) {
 	return m.runner.describe(m.hold.Restore())
 }
 
-// release is restore for when the run's last process has ended.
+// release restores the markers and ends the hold. Call it once the run's last process has ended.
 func (m *heldMarkers) release() (notes []string) {
 	hold := m.hold
 	if hold == nil {

@@ -23,8 +23,8 @@ func TestFirstVersionOfTheMarkerListIsRead(t *testing.T) {
 	}
 	runner := &Runner{Policy: func() *guard.Policy { return policy }, Environ: environ, Warn: func(text string) { t.Error(text) }}
 	dir := filepath.Join(policy.Workspace, "gen")
-	turn, err := runner.tryTurn(os.O_CREATE)
-	if err = errors.Join(err, gob.NewEncoder(turn).Encode(ledger{1, markers{dir: "Read the docs."}}), turn.Close()); err != nil {
+	lock, err := runner.tryLock(os.O_CREATE)
+	if err = errors.Join(err, gob.NewEncoder(lock).Encode(ledger{1, markers{dir: "Read the docs."}}), lock.Close()); err != nil {
 		t.Fatal(err)
 	}
 

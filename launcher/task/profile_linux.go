@@ -17,7 +17,7 @@ import (
 const bashEnv = `if shopt -q login_shell; then PATH=%s:$PATH; fi
 `
 
-// zshFile runs the user's own file of that name. zsh has no hook that follows them all.
+// zshFile wraps one of the user's start-up files, since zsh has no hook that runs after them all.
 const zshFile = `ZDOTDIR=${ACKIT_ZDOTDIR:-$HOME}
 if [[ -r $ZDOTDIR/%[1]s ]]; then source $ZDOTDIR/%[1]s; fi
 export ACKIT_ZDOTDIR=${ZDOTDIR:-$HOME} ZDOTDIR=%[2]s

@@ -20,7 +20,7 @@ const (
 	echoLimit = 20 * time.Millisecond
 	// maxBatch is at least what a pipe holds, so one batch takes all that a tool left in it.
 	maxBatch = 1 << 20
-	// restFactor times the cost of a look at the guarded files passes before the next.
+	// After listing the guarded files, a pump waits restFactor times as long before it lists them again.
 	restFactor = 3
 )
 
@@ -165,7 +165,7 @@ func (p *pump) pass(batch []byte, isLast bool) (out []byte) {
 	return out
 }
 
-// flushTime is when the stream will have stood still for long enough. It is zero after a flush.
+// flushTime is when to release the lines that are held back. It is zero after a flush.
 func (p *pump) flushTime() time.Time {
 	if p.heldSince.IsZero() {
 		return time.Time{}

@@ -42,7 +42,7 @@ type testCounts struct {
 type records struct {
 	lines int // of standard output, so far
 	// The first maxDiagnostics of each are kept.
-	errors, lesser          []diagnostic
+	errors, others          []diagnostic
 	errorCount, total       int
 	hasTests                bool
 	passed, failed, skipped uint64
@@ -73,7 +73,7 @@ func (found *records) take(line []byte) bool {
 }
 
 func (found *records) add(d diagnostic) {
-	list := &found.lesser
+	list := &found.others
 	if d.Severity == "error" {
 		list = &found.errors
 		found.errorCount++

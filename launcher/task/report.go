@@ -61,7 +61,7 @@ func (r *report) noteRefusal(decision guard.Decision) {
 	}
 }
 
-// endOutput is for when the task's streams have ended.
+// endOutput completes the capture, once the task's streams have ended.
 func (r *report) endOutput() {
 	if r.output.isOverflowed() && r.stoppedBy == "" {
 		r.stoppedBy = control.Overflowed

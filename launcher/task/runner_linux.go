@@ -17,8 +17,7 @@ type Runner struct {
 	Mode   sandbox.Mode
 	// Environ is the session's environment at its start. A task gets it, and tools are found on its PATH.
 	Environ []string
-	// Start starts a sandbox with all that the session's own has. It is the one place where the
-	// session's handlers reach tasks and tools.
+	// Start starts a sandbox with the session's call-out handlers, network rules and git view.
 	Start func(*sandbox.Plan, sandbox.Command) (*sandbox.Session, error)
 	// Group is made by InstallTools. The session's own sandbox must join it, as tools do.
 	Group *sandbox.Group
@@ -31,7 +30,7 @@ type Runner struct {
 	Denied func(sandbox.Denial)
 
 	tools tools
-	// starting is shared by each start, so that PolicyChanged misses no sandbox.
+	// starting is read-locked during each start, so that PolicyChanged misses no sandbox.
 	starting sync.RWMutex
 	mutex    sync.Mutex
 	running  map[*sandbox.Session]*running
@@ -84,8 +83,8 @@ func (r *Runner) snapshot() map[*sandbox.Session]*running {
 	return maps.Clone(r.running)
 }
 
-// settled is snapshot, with the sandboxes whose command has started but whose start has yet to return.
-func (r *Runner) settled() map[*sandbox.Session]*running {
+// allSandboxes is snapshot, but first waits for the sandboxes that are being started.
+func (r *Runner) allSandboxes() map[*sandbox.Session]*running {
 	r.starting.Lock()
 	defer r.starting.Unlock()
 	return r.snapshot()
@@ -93,7 +92,7 @@ func (r *Runner) settled() map[*sandbox.Session]*running {
 
 // InTool reports whether a process belongs to a running tool.
 func (r *Runner) InTool(pid int) bool {
-	return toolOf(r.snapshot(), pid) != nil || toolOf(r.settled(), pid) != nil
+	return toolOf(r.snapshot(), pid) != nil || toolOf(r.allSandboxes(), pid) != nil
 }
 
 func toolOf(sandboxes map[*sandbox.Session]*running, pid int) *running {
@@ -109,7 +108,7 @@ func toolOf(sandboxes map[*sandbox.Session]*running, pid int) *running {
 // tools their shims. A sandbox that can't take it is ended.
 func (r *Runner) PolicyChanged() error {
 	agent := r.Policy()
-	for session, run := range r.settled() {
+	for session, run := range r.allSandboxes() {
 		policy, err := run.policyFrom(agent)
 		if err == nil {
 			err = session.SetPolicy(policy)

@@ -145,8 +145,8 @@ func (s *streams) closeOwnCopies() {
 	s.shimsRelay.Close()
 }
 
-// finish is for when the tool's own process has ended. The channel is closed once the caller has
-// all that it wrote.
+// finish tells the pumps that the tool's own process has ended. The channel is closed once they
+// have passed on all that it wrote.
 func (s *streams) finish() <-chan struct{} {
 	s.exited.Close()
 	done := make(chan struct{})

@@ -27,7 +27,7 @@ const (
 // error means that it was not run.
 func (r *Runner) Run(ctx context.Context, query control.TaskQuery, progress func(text string)) (control.TaskResult, error) {
 	agent := r.Policy()
-	task, err := admit(agent, query)
+	task, err := resolveQuery(agent, query)
 	if err != nil {
 		return control.TaskResult{}, err
 	}
@@ -42,7 +42,7 @@ func (r *Runner) Run(ctx context.Context, query control.TaskQuery, progress func
 	}
 	run := &report{task: task, agent: agent, policy: policy, output: newCapture(task.MaxOutputBytes), started: time.Now()}
 
-	result, err := r.runInTurn(ctx, run, directory, progress)
+	result, err := r.runLocked(ctx, run, directory, progress)
 	if errors.Is(err, context.Canceled) {
 		run.stoppedBy = control.Cancelled
 		return run.result(ctx), nil
@@ -57,13 +57,13 @@ func (r *Runner) Run(ctx context.Context, query control.TaskQuery, progress func
 	return result, nil
 }
 
-// runInTurn keeps the turn until the output is filtered, since the next task may change the files.
-func (r *Runner) runInTurn(ctx context.Context, run *report, directory *sessiondir.Directory, progress func(string)) (result control.TaskResult, err error) {
-	turn, err := r.awaitTurn(ctx, func() { progress(fmt.Sprintf("task %s is waiting for another task to end", run.task.Name)) })
+// runLocked keeps the lock until the output is filtered, since the next task may change the files.
+func (r *Runner) runLocked(ctx context.Context, run *report, directory *sessiondir.Directory, progress func(string)) (result control.TaskResult, err error) {
+	lock, err := r.awaitLock(ctx, func() { progress(fmt.Sprintf("task %s is waiting for another task to end", run.task.Name)) })
 	if err != nil {
 		return result, fmt.Errorf("can't take the workspace's task lock: %w", err)
 	}
-	defer turn.Close()
+	defer lock.Close()
 	markers, err := r.holdMarkers(ctx, run.agent, run.task.Grants)
 	if err != nil {
 		return result, fmt.Errorf("task %s was not run: %w", run.task.Name, err)
@@ -77,8 +77,8 @@ func (r *Runner) runInTurn(ctx context.Context, run *report, directory *sessiond
 	return run.result(ctx), nil
 }
 
-// admit returns the task as it is to be run.
-func admit(agent *guard.Policy, query control.TaskQuery) (guard.Task, error) {
+// resolveQuery checks the query's arguments, and returns the task with them added.
+func resolveQuery(agent *guard.Policy, query control.TaskQuery) (guard.Task, error) {
 	task, err := agent.Task(fmt.Sprintf("%.100s", query.Name))
 	if query.Strict {
 		task.Output = guard.OutputRecords

@@ -26,7 +26,7 @@ const maxTools = 128
 // StatusShimFailed is a shim's exit status if ackit could not run the tool.
 const StatusShimFailed = 125
 
-// tools is a Runner's state for them.
+// tools is what a Runner keeps between runs of tools.
 type tools struct {
 	installed bool
 	count     atomic.Int32
@@ -102,7 +102,7 @@ func (t *toolRun) needsSandbox(caller *running) bool {
 	}
 	t.names = append(slices.Clone(caller.tools), tool.Name)
 	t.isFiltered = t.isFiltered && !caller.isFiltered
-	t.isCovered = caller.isFiltered
+	t.callerFilters = caller.isFiltered
 	held := grantsOf(t.agent, caller.tools)
 	return t.isFiltered || slices.ContainsFunc(tool.Grants, func(grant guard.Rule) bool { return !hasGrant(held, grant) })
 }
@@ -134,7 +134,7 @@ func grantsOf(agent *guard.Policy, names []string) (grants []guard.Rule) {
 	return grants
 }
 
-// lock drops what was derived from another policy.
+// lock takes the mutex, and empties the caches if the agent's policy has changed.
 func (t *tools) lock(agent *guard.Policy) (unlock func()) {
 	t.mutex.Lock()
 	if t.agent != agent {
@@ -170,7 +170,7 @@ func sourcesOf(agent *guard.Policy, tools []guard.Tool) *filter.Sources {
 	return filter.NewSources(agent, agent.ForTool("", grants), grants)
 }
 
-// updateShims is for a new policy.
+// updateShims writes the shims of the tools that a reload has added.
 func (r *Runner) updateShims(policy *guard.Policy) error {
 	if len(policy.Tools) == 0 {
 		return nil

@@ -27,9 +27,9 @@ type toolRun struct {
 	program string
 	tool    guard.Tool
 	names   []string // the tools that led to this call, and last its own
-	// isCovered is set if its output goes to a tool whose own is filtered.
-	isFiltered, isCovered bool
-	refusal               *guard.Decision // the first that a grant could lift
+	// callerFilters is set if its output goes to a tool whose own is filtered.
+	isFiltered, callerFilters bool
+	refusal                   *guard.Decision // the first that a grant could lift
 
 	mutex     sync.Mutex
 	sources   *filter.Sources
@@ -55,7 +55,7 @@ func (t *toolRun) execute(ctx context.Context) {
 	command.Path, command.Args = t.program, append([]string{t.program}, t.call.Args...)
 	command.Dir, command.Env, command.Umask = t.call.Dir, t.call.Env, &t.call.Umask
 	command.Linger, command.Group = true, t.Group
-	session, err := t.start(command, &running{tools: t.names, isFiltered: t.isFiltered || t.isCovered, policyFrom: t.policyFrom})
+	session, err := t.start(command, &running{tools: t.names, isFiltered: t.isFiltered || t.callerFilters, policyFrom: t.policyFrom})
 	streams.closeOwnCopies()
 	if err != nil {
 		_ = t.link.Send(t.startFailure(err))

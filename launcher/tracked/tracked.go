@@ -15,8 +15,8 @@ import (
 
 const (
 	maxReported = 3
-	// maxClues is where asking the policy about every file becomes the quicker way.
-	maxClues = 64
+	// maxLiterals is where asking the policy about every file becomes the quicker way.
+	maxLiterals = 64
 )
 
 // Limits says what landlock mode loses in a repository.
@@ -53,7 +53,7 @@ func Warning(policy *guard.Policy) string {
 // guardedPaths returns the first few tracked files that are guarded, each as its
 // outermost guarded directory where there is one.
 func guardedPaths(policy *guard.Policy) (paths []string, more bool) {
-	top, suspect := policy.Repository.Top, newSieve(policy)
+	top, candidates := policy.Repository.Top, newPrefilter(policy)
 	index, err := policy.Repository.ReadIndex()
 	if err != nil {
 		return nil, false
@@ -63,7 +63,7 @@ func guardedPaths(policy *guard.Policy) (paths []string, more bool) {
 		if slices.ContainsFunc(paths, func(found string) bool { return guard.Within(path, found) }) {
 			continue
 		}
-		isGuarded := suspect.passes(path) && !policy.Check(guard.Read, path).Allowed
+		isGuarded := candidates.passes(path) && !policy.Check(guard.Read, path).Allowed
 		if !isGuarded && entry.IsDirectory() && mayHoldGuarded(policy, path) {
 			isGuarded, path = true, path+"/**"
 		}
@@ -91,28 +91,28 @@ func mayHoldGuarded(policy *guard.Policy, dir string) bool {
 	return false
 }
 
-// A sieve spares a launch in a huge repository one full decision for each file.
-type sieve struct {
-	top    string
-	clues  []string // a path that a rule guards contains one of these
-	marked map[string]bool
+// A prefilter spares a launch in a huge repository one full decision for each file.
+type prefilter struct {
+	top      string
+	literals []string // a path that a rule guards contains one of these
+	marked   map[string]bool
 }
 
-func newSieve(policy *guard.Policy) *sieve {
-	s := &sieve{top: policy.Repository.Top, marked: map[string]bool{}}
+func newPrefilter(policy *guard.Policy) *prefilter {
+	s := &prefilter{top: policy.Repository.Top, marked: map[string]bool{}}
 	for _, rule := range policy.Rules {
 		if rule.Effect.Hides() && rule.Origin != guard.BuiltIn {
-			s.clues = append(s.clues, clue(rule))
+			s.literals = append(s.literals, longestLiteral(rule))
 		}
 	}
-	if policy.FoldCase || len(s.clues) > maxClues {
-		s.clues = []string{""}
+	if policy.FoldCase || len(s.literals) > maxLiterals {
+		s.literals = []string{""}
 	}
 	return s
 }
 
-// clue returns the longest literal piece of the rule's glob, or else its path.
-func clue(rule guard.Rule) string {
+// longestLiteral returns the longest literal piece of the rule's glob, or else its path.
+func longestLiteral(rule guard.Rule) string {
 	pieces := strings.FieldsFunc(rule.Glob, func(r rune) bool { return strings.ContainsRune("*?/", r) })
 	if len(pieces) == 0 || strings.ContainsAny(rule.Glob, `[{\`) {
 		return rule.Path
@@ -120,11 +120,11 @@ func clue(rule guard.Rule) string {
 	return slices.MaxFunc(pieces, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 }
 
-func (s *sieve) passes(path string) bool {
-	return slices.ContainsFunc(s.clues, func(clue string) bool { return strings.Contains(path, clue) }) || s.underMarker(path)
+func (s *prefilter) passes(path string) bool {
+	return slices.ContainsFunc(s.literals, func(literal string) bool { return strings.Contains(path, literal) }) || s.underMarker(path)
 }
 
-func (s *sieve) underMarker(path string) bool {
+func (s *prefilter) underMarker(path string) bool {
 	if len(path) <= len(s.top) {
 		return false
 	}

@@ -25,7 +25,7 @@ import (
 const maxDrafts = 64
 
 type draft struct {
-	*subject
+	*settingsFile
 	copy, real *os.File
 	// dir is the directory of a file that the open created.
 	dir *os.File
@@ -48,7 +48,7 @@ func (d *draft) close() {
 }
 
 // openDraft answers an open for writing.
-func (s *Settings) openDraft(call *callout.Call, file *subject) (answer callout.Answer, err error) {
+func (s *Settings) openDraft(call *callout.Call, file *settingsFile) (answer callout.Answer, err error) {
 	if call.File != nil && (call.Op == callout.Create && call.Flags&unix.O_EXCL != 0 || !isRegular(call.Entry)) {
 		return answer, nil // it fails, or holds no content
 	}
@@ -58,7 +58,7 @@ func (s *Settings) openDraft(call *callout.Call, file *subject) (answer callout.
 	if err := s.startWatching(); err != nil {
 		return answer, err
 	}
-	d := &draft{subject: file}
+	d := &draft{settingsFile: file}
 	defer func() {
 		if err != nil {
 			d.close()
@@ -185,7 +185,7 @@ func (s *Settings) commit(watch int) {
 		_ = unix.Unlinkat(int(d.dir.Fd()), filepath.Base(d.path), 0) // an empty file might not parse
 	}
 	if _, ok := errors.AsType[refusal](err); !ok {
-		err = s.refuse(d.subject, err.Error())
+		err = s.refuse(d.settingsFile, err.Error())
 	}
 	s.Refused(err.Error(), true)
 }
@@ -195,7 +195,7 @@ func (s *Settings) write(d *draft) error {
 	if err != nil {
 		return err
 	}
-	if err := s.judge(d.subject, content); err != nil {
+	if err := s.judge(d.settingsFile, content); err != nil {
 		return err
 	}
 	// Without the truncation, a reader could get the new start with the old end.

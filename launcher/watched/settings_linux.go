@@ -40,14 +40,14 @@ type Settings struct {
 	drafts drafts
 }
 
-// A subject is a file that is judged.
-type subject struct {
+// A settingsFile is a file whose new content must be judged.
+type settingsFile struct {
 	path     string
 	name     string // gives its format
 	programs integrations.ProgramSettings
 }
 
-// Watches includes reads, modes and times, which must come after what was just written.
+// Watches includes reads and changes of mode or time, so that a closed draft is committed before them.
 func (s *Settings) Watches() (watches []callout.Watch) {
 	const ops = callout.Read | callout.Changes&^(callout.Mkdir|callout.Mknod)
 	policy := s.Policy()
@@ -77,8 +77,8 @@ func linkedDotenv(policy *guard.Policy) []string {
 	return nil
 }
 
-// subject returns nil for a path whose content does not matter, or that the user has allowed.
-func (s *Settings) subject(path string) *subject {
+// lookup returns nil for a path whose content does not matter, or that the user has allowed.
+func (s *Settings) lookup(path string) *settingsFile {
 	policy := s.Policy()
 	if path == "" {
 		return nil
@@ -90,16 +90,16 @@ func (s *Settings) subject(path string) *subject {
 			continue
 		}
 		if guard.Within(path, rule.Path) && integrations.IsSettingsFile(path) {
-			return &subject{path, path, programs}
+			return &settingsFile{path, path, programs}
 		}
 		if integrations.IsSettingsFile(rule.Path) && policy.Check(guard.Read, rule.Path).Path == path {
-			return &subject{path, rule.Path, programs}
+			return &settingsFile{path, rule.Path, programs}
 		}
 	}
 	relative, inWorkspace := strings.CutPrefix(path, policy.Workspace+"/")
 	isDotenv := inWorkspace && filepath.Base(path) == dotenvName && !slices.ContainsFunc(strings.Split(relative, "/"), guard.IsDependencyDir)
 	if len(s.Dotenv.Variables) > 0 && (isDotenv || slices.Contains(linkedDotenv(policy), path)) {
-		return &subject{path, dotenvName, s.Dotenv}
+		return &settingsFile{path, dotenvName, s.Dotenv}
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (s *Settings) Handle(call *callout.Call) callout.Answer {
 	if call.Op == callout.Read {
 		return s.readDraft(call)
 	}
-	answer, err := s.change(call, s.subject(call.Path), s.subject(call.From.Path))
+	answer, err := s.change(call, s.lookup(call.Path), s.lookup(call.From.Path))
 	if refusal, ok := errors.AsType[refusal](err); ok {
 		s.Refused(string(refusal), false)
 		return callout.Refusal(unix.EACCES, string(refusal))
@@ -128,7 +128,7 @@ func (s *Settings) Handle(call *callout.Call) callout.Answer {
 	return answer
 }
 
-func (s *Settings) change(call *callout.Call, file, from *subject) (callout.Answer, error) {
+func (s *Settings) change(call *callout.Call, file, from *settingsFile) (callout.Answer, error) {
 	var pass callout.Answer
 	switch {
 	case call.Op == callout.Rename && call.Agent != "" && !isRegular(call.From) && !s.staysInside(call):
@@ -176,7 +176,7 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 // judge returns a refusal if the file's program settings would change.
-func (s *Settings) judge(file *subject, content []byte) error {
+func (s *Settings) judge(file *settingsFile, content []byte) error {
 	before, err := readFile(s.Policy(), file.path)
 	if errors.Is(err, fsutil.ErrNotRegular) && content == nil {
 		return nil
@@ -192,17 +192,17 @@ func (s *Settings) judge(file *subject, content []byte) error {
 	return nil
 }
 
-func (s *Settings) refuse(file *subject, why string) refusal {
+func (s *Settings) refuse(file *settingsFile, why string) refusal {
 	return refusal(fmt.Sprintf("%s was not changed: %s. Do not retry or work around it; the user can make this change outside `ackit run`.",
 		s.Policy().Display(file.path), fsutil.Printable(why)))
 }
 
 // judgeSymlink allows only a .env that leads to another, as in a monorepo.
-func (s *Settings) judgeSymlink(file *subject, target string) error {
+func (s *Settings) judgeSymlink(file *settingsFile, target string) error {
 	if !filepath.IsAbs(target) {
 		target = filepath.Dir(file.path) + "/" + target
 	}
-	other := s.subject(s.Policy().Check(guard.Read, target).Path)
+	other := s.lookup(s.Policy().Check(guard.Read, target).Path)
 	if file.name == dotenvName && other != nil && other.name == dotenvName {
 		return nil
 	}
@@ -210,7 +210,7 @@ func (s *Settings) judgeSymlink(file *subject, target string) error {
 }
 
 // judgeMoved is for what takes the file's name, and is no regular file.
-func (s *Settings) judgeMoved(file *subject, from callout.Entry) error {
+func (s *Settings) judgeMoved(file *settingsFile, from callout.Entry) error {
 	if target, err := os.Readlink(from.At()); err == nil {
 		return s.judgeSymlink(file, target)
 	}
@@ -219,7 +219,7 @@ func (s *Settings) judgeMoved(file *subject, from callout.Entry) error {
 
 // installCopy does a rename or a link with a copy of what it judged, since the caller may still
 // hold the original open.
-func (s *Settings) installCopy(call *callout.Call, file *subject) error {
+func (s *Settings) installCopy(call *callout.Call, file *settingsFile) error {
 	if call.Path == call.From.Path {
 		return nil
 	}

@@ -25,7 +25,7 @@ type route struct {
 func newRoute(g *Gateway, upstream *url.URL, view Viewer) *route {
 	r := &route{gateway: g, upstream: upstream, view: view}
 	r.proxy = httputil.ReverseProxy{
-		Rewrite:       r.aim,
+		Rewrite:       r.rewriteURL,
 		Transport:     &thinkingTransport{next: g.options.Transport, notify: g.notify},
 		FlushInterval: -1,
 		ErrorLog:      silent,
@@ -34,8 +34,8 @@ func newRoute(g *Gateway, upstream *url.URL, view Viewer) *route {
 	return r
 }
 
-func (r *route) aim(p *httputil.ProxyRequest) {
-	// ReverseProxy tidies these away, but they are the host's own business.
+func (r *route) rewriteURL(p *httputil.ProxyRequest) {
+	// ReverseProxy would remove these, but the host's request must pass unchanged.
 	p.Out.URL.RawQuery = p.In.URL.RawQuery
 	for _, name := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, ok := p.In.Header[name]; ok {

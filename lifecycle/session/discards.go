@@ -15,8 +15,8 @@ type typedDiscard struct {
 	id string
 	// exact is unset for a command that the host completed, which counts once a hook confirms it.
 	exact bool
-	// lapsed is set once the user may have left the session that the discard was meant for.
-	lapsed  bool
+	// expired is set once the user may have left the session that the discard was meant for.
+	expired bool
 	results map[lifecycle.Key]lifecycle.Event
 }
 
@@ -49,12 +49,12 @@ func (m *Manager) Typed(text string, exact bool) {
 // given before any session was named waits for the first. It needs the mutex.
 func (l *launch) noteSlashCommand(resumes bool) {
 	for _, host := range l.hosts {
-		host.reach = min(host.reach, newSession)
+		host.maySwitch = min(host.maySwitch, newSession)
 		if resumes {
-			host.reach = anywhere
+			host.maySwitch = anywhere
 		}
 		for _, discard := range l.pending {
-			discard.lapsed = discard.lapsed || host.named
+			discard.expired = discard.expired || host.named
 		}
 	}
 }
@@ -62,7 +62,7 @@ func (l *launch) noteSlashCommand(resumes bool) {
 // applyPending needs the launch's mutex.
 func (m *Manager) applyPending(key lifecycle.Key) {
 	for _, discard := range m.launch.pending {
-		if _, applied := discard.results[key]; applied || discard.lapsed || !discard.exact {
+		if _, applied := discard.results[key]; applied || discard.expired || !discard.exact {
 			continue
 		}
 		if err := m.update(key, func(state *lifecycle.State) {
@@ -85,7 +85,7 @@ func (l *launch) confirm(key lifecycle.Key, id string) (result lifecycle.Event, 
 	host := l.hosts[key.Host]
 	for i, discard := range slices.Backward(l.pending) {
 		result, applied := discard.results[key]
-		if discard.id == id && (applied || !discard.lapsed && host != nil && host.current == key) {
+		if discard.id == id && (applied || !discard.expired && host != nil && host.current == key) {
 			l.pending = slices.Delete(l.pending, i, i+1)
 			return result, true
 		}

@@ -11,7 +11,7 @@ func (m *Manager) Route(name string) func(lifecycle.Request) (lifecycle.View, er
 	host.routed = true
 	return func(request lifecycle.Request) (view lifecycle.View, err error) {
 		l.mutex.Lock()
-		host.routed, host.proven, host.reach = true, true, nowhere
+		host.routed, host.usedGateway, host.maySwitch = true, true, nowhere
 		key := host.current
 		m.applyPending(key)
 		l.mutex.Unlock()
@@ -25,7 +25,7 @@ func (m *Manager) Route(name string) func(lifecycle.Request) (lifecycle.View, er
 // checkRoute is called once the model has answered. If no request has come through the
 // gateway by then, the host has another way to its provider, and its hooks take over.
 func (m *Manager) checkRoute(name string) {
-	if state := m.launch.state(name); !state.routed || state.proven {
+	if state := m.launch.state(name); !state.routed || state.usedGateway {
 		return
 	}
 	m.launch.mutex.Lock()

@@ -20,7 +20,7 @@ type Moment int
 // The moments.
 const (
 	Starting   Moment = iota // a session starts or is resumed
-	Afresh                   // its history was cleared or summarised
+	Cleared                  // its history was cleared or summarised
 	Prompted                 // the user has spoken
 	Working                  // the model has answered
 	Delegating               // it starts a subagent, whose prompt is all that a hook can reach
@@ -37,7 +37,7 @@ func (m *Manager) Context(hook Hook) (text string, err error) {
 		}
 	}
 	host := m.launch.state(hook.Host)
-	if host.routed || !hook.Adds && hook.Moment != Afresh {
+	if host.routed || !hook.Adds && hook.Moment != Cleared {
 		return "", nil
 	}
 	// A file that the model keeps editing is given again at most once a prompt.
@@ -62,7 +62,7 @@ func (m *Manager) deliver(hook Hook, instructed bool, files string) (text string
 		files = ""
 	}
 	err = m.update(hook.Key, func(state *lifecycle.State) {
-		if hook.Moment == Afresh {
+		if hook.Moment == Cleared {
 			state.Undeliver()
 		}
 		if hook.Adds {

@@ -25,22 +25,22 @@ type launch struct {
 type hostState struct {
 	current lifecycle.Key
 	// named is unset while current is only the launcher's guess.
-	named bool
-	reach reach
+	named     bool
+	maySwitch switchScope
 
-	// routed is set while the host is taken to use the gateway, and proven once it has.
-	routed, proven bool
+	// routed is set while the host is expected to use the gateway, and usedGateway once it has.
+	routed, usedGateway bool
 	// instructed is set if the host was given the blocks as standing instructions.
 	instructed bool
 }
 
-// A reach is the set of sessions to which a hook may move its host. Any process can send a hook's
+// A switchScope is the set of sessions to which a hook may move its host. Any process can send a hook's
 // payload, and moving to a session in which a block is discarded would discard it.
-type reach int
+type switchScope int
 
 const (
-	anywhere   reach = iota // the model has not acted yet, or the user has typed /resume
-	newSession              // the user has typed another slash command, such as /clear
+	anywhere   switchScope = iota // the model has not acted yet, or the user has typed /resume
+	newSession                    // the user has typed another slash command, such as /clear
 	nowhere
 )
 
@@ -53,7 +53,7 @@ func (m *Manager) Launch(id string, args []string, resume Resume) {
 	for _, id := range discardsIn(args) {
 		m.launch.add(id, true)
 	}
-	m.Store.Prune(time.Now().Add(-idleLife))
+	m.Store.Prune(time.Now().Add(-maxIdle))
 }
 
 // follow learns from a hook which session a host is in.
@@ -69,7 +69,7 @@ func (m *Manager) follow(key lifecycle.Key, underWay bool) error {
 	defer l.mutex.Unlock()
 	host := l.host(key.Host)
 	switch {
-	case host.current == key || host.reach == anywhere:
+	case host.current == key || host.maySwitch == anywhere:
 	case m.Store.Has(key):
 		return nil
 	case !host.named:
@@ -81,11 +81,11 @@ func (m *Manager) follow(key lifecycle.Key, underWay bool) error {
 		if err != nil {
 			return err
 		}
-	case host.reach == nowhere:
+	case host.maySwitch == nowhere:
 		return nil
 	}
 	if underWay {
-		host.reach = nowhere
+		host.maySwitch = nowhere
 	}
 	host.current, host.named = key, true
 	m.applyPending(key)

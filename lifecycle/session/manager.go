@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// idleLife is how long an unused session without discards is kept.
-	idleLife = 30 * 24 * time.Hour
+	// maxIdle is how long an unused session without discards is kept.
+	maxIdle = 30 * 24 * time.Hour
 	// These bound what a hostile sender can make a launcher store.
 	maxSessions = 4096
 	maxIDBytes  = 1024
@@ -93,7 +93,7 @@ func (m *Manager) Warn(text string) {
 
 // update changes a session's state, once the trusted sources are loaded into it.
 func (m *Manager) update(key lifecycle.Key, change func(*lifecycle.State)) error {
-	first, err := m.admit(key)
+	first, err := m.register(key)
 	if err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (m *Manager) change(key lifecycle.Key, change func(*lifecycle.State)) error
 	return err
 }
 
-func (m *Manager) admit(key lifecycle.Key) (first bool, err error) {
+func (m *Manager) register(key lifecycle.Key) (first bool, err error) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	switch {

@@ -13,26 +13,26 @@ import (
 
 const lockRetry = 50 * time.Millisecond
 
-// tryTurn takes the lock that lets a workspace run one task at a time, whoever asks. It lies where
+// tryLock takes the lock that lets a workspace run one task at a time, whoever asks. It lies where
 // no sandbox can open it.
-func (r *Runner) tryTurn(flags int) (*os.File, error) {
+func (r *Runner) tryLock(flags int) (*os.File, error) {
 	name := "tasks-" + fsutil.WorkspaceKey(r.Policy().Workspace)
-	turn, err := os.OpenFile(filepath.Join(guard.SessionsDir(r.Environ), name), os.O_RDWR|flags, 0o600)
+	lock, err := os.OpenFile(filepath.Join(guard.SessionsDir(r.Environ), name), os.O_RDWR|flags, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err := fsutil.TryLock(turn); err != nil {
-		turn.Close()
+	if err := fsutil.TryLock(lock); err != nil {
+		lock.Close()
 		return nil, err
 	}
-	return turn, nil
+	return lock, nil
 }
 
-func (r *Runner) awaitTurn(ctx context.Context, waiting func()) (*os.File, error) {
+func (r *Runner) awaitLock(ctx context.Context, waiting func()) (*os.File, error) {
 	for first := true; ; first = false {
-		turn, err := r.tryTurn(os.O_CREATE)
+		lock, err := r.tryLock(os.O_CREATE)
 		if !errors.Is(err, fsutil.ErrLocked) {
-			return turn, err
+			return lock, err
 		}
 		if first {
 			waiting()
