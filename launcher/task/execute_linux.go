@@ -47,7 +47,7 @@ func (r *Runner) execute(ctx context.Context, run *report, directory *sessiondir
 		Path: path, Args: append([]string{task.Executable}, task.Args...), Dir: task.Dir,
 		Env:    WithVariables(r.Environ, own...),
 		Stdout: streams.writers[0], Stderr: streams.writers[1],
-	}, &running{policyFrom: func(agent *guard.Policy) (*guard.Policy, error) { return agent.ForTask(task.Name, directory.Path) }})
+	}, &running{policyFrom: func(agent *guard.Policy) (*guard.Policy, error) { return runningTaskPolicy(agent, task, directory) }})
 	if err == nil {
 		defer r.forget(session)
 		run.stoppedBy = awaitEnd(ctx, session, run, run.output.overflowed)

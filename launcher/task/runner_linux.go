@@ -3,6 +3,7 @@ package task
 import (
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -118,4 +119,18 @@ func (r *Runner) PolicyChanged() error {
 		}
 	}
 	return r.updateShims(agent)
+}
+
+// keptGrants returns the grants that a run has after a reload: those of now that it also had at its
+// start. It gains none, because its markers and its filter were set up for those of the start.
+func keptGrants(atStart, now []guard.Rule) []guard.Rule {
+	return slices.DeleteFunc(slices.Clone(now), func(grant guard.Rule) bool { return !hasGrant(atStart, grant) })
+}
+
+// hasGrant ignores the line of the policy file. A task's default grant has no entry, and lifts less.
+func hasGrant(grants []guard.Rule, wanted guard.Rule) bool {
+	return slices.ContainsFunc(grants, func(grant guard.Rule) bool {
+		return grant.Effect == wanted.Effect && grant.Pattern() == wanted.Pattern() && grant.Source == wanted.Source &&
+			(grant.Entry == "") == (wanted.Entry == "")
+	})
 }

@@ -74,7 +74,33 @@ func (r *Runner) runLocked(ctx context.Context, run *report, directory *sessiond
 	if err != nil {
 		return result, err
 	}
+	// A reload may have guarded more of what the task could read.
+	if agent := r.Policy(); agent != run.agent {
+		run.agent = agent
+		if run.policy, err = taskPolicy(agent, run.task, directory); err != nil {
+			return result, err
+		}
+	}
 	return run.result(ctx), nil
+}
+
+// runningTaskPolicy is the policy of a task that started as started says. It fails if a reload has
+// removed the task.
+func runningTaskPolicy(agent *guard.Policy, started guard.Task, directory *sessiondir.Directory) (*guard.Policy, error) {
+	task, err := agent.Task(started.Name)
+	if err != nil {
+		return nil, err
+	}
+	task.Grants = keptGrants(started.Grants, task.Grants)
+	return taskPolicy(agent, task, directory)
+}
+
+// taskPolicy uses the task's own grants, whatever the agent's policy now gives to that name.
+func taskPolicy(agent *guard.Policy, task guard.Task, directory *sessiondir.Directory) (*guard.Policy, error) {
+	if listed, err := agent.Task(task.Name); err != nil || !slices.Equal(listed.Grants, task.Grants) {
+		agent = agent.Derive(func(p *guard.Policy) { p.Tasks = []guard.Task{task} })
+	}
+	return agent.ForTask(task.Name, directory.Path)
 }
 
 // resolveQuery checks the query's arguments, and returns the task with them added.

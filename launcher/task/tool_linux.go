@@ -107,12 +107,6 @@ func (t *toolRun) needsSandbox(caller *running) bool {
 	return t.isFiltered || slices.ContainsFunc(tool.Grants, func(grant guard.Rule) bool { return !hasGrant(held, grant) })
 }
 
-func hasGrant(grants []guard.Rule, wanted guard.Rule) bool {
-	return slices.ContainsFunc(grants, func(grant guard.Rule) bool {
-		return grant.Effect == wanted.Effect && grant.Pattern() == wanted.Pattern() && grant.Source == wanted.Source
-	})
-}
-
 // startsAgent is true of `node claude`, which is how a script's "#!/usr/bin/env node" calls a tool
 // named node. The agent must not get the tool's grants.
 func (t *toolRun) startsAgent() bool {

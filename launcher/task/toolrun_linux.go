@@ -97,18 +97,16 @@ func (t *toolRun) execute(ctx context.Context) {
 	}
 }
 
-// policyFrom takes away the grants that a reload has removed, but adds none: the markers and the
-// filter were set up for those of the start.
+// policyFrom returns the run's policy, given the agent's as it now is.
 func (t *toolRun) policyFrom(agent *guard.Policy) (*guard.Policy, error) {
 	if agent == t.agent {
 		return t.tools.policyFor(agent, t.names), nil
 	}
-	atStart := grantsOf(t.agent, t.names)
-	kept := slices.DeleteFunc(grantsOf(agent, t.names), func(grant guard.Rule) bool { return !hasGrant(atStart, grant) })
-	return agent.ForTool(t.tool.Name, kept), nil
+	return agent.ForTool(t.tool.Name, keptGrants(grantsOf(t.agent, t.names), grantsOf(agent, t.names))), nil
 }
 
-// currentSources follows the guards as they now are, within the grants of the start.
+// currentSources follows the guards as they now are. It covers the grants of the start, and those
+// that a tool which this one calls would get now.
 func (t *toolRun) currentSources() *filter.Sources {
 	agent := t.Policy()
 	t.mutex.Lock()
@@ -118,7 +116,7 @@ func (t *toolRun) currentSources() *filter.Sources {
 	case agent == t.agent:
 		t.sources = t.tools.sourcesFor(agent)
 	default:
-		t.sources = sourcesOf(agent, t.agent.Tools)
+		t.sources = sourcesOf(agent, slices.Concat(t.agent.Tools, agent.Tools))
 	}
 	t.sourcesOf = agent
 	return t.sources
