@@ -49,7 +49,8 @@ type evaluation struct {
 	verdict               Verdict
 	stepsLeft, expansions int
 	// incomplete is set if a limit kept part of the call from being judged.
-	incomplete bool
+	incomplete  bool
+	enteredDirs []enteredDir
 }
 
 // step reports whether to go on.

@@ -35,7 +35,7 @@ func newPolicy(t testing.TB, bashMode string) *guard.Policy {
 	files := map[string]string{
 		"ws/" + guard.PolicyFileName: fmt.Sprintf(`{
 			"readGuard": {"paths": ["generated/libs", "generated/lib.txt", "build", "**/.env"], "message": %q, "bashMode": %q},
-			"readOnlyPaths": ["docs"]}`, message, bashMode),
+			"readOnlyPaths": ["docs"], "tools": {"go": {"reads": ["generated/libs"], "subcommands": ["build", "vet"]}}}`, message, bashMode),
 	}
 	for _, name := range strings.Fields(`home/.ssh/id_ed25519 home/.agent/settings.json ws/.git/HEAD ws/.env ws/build/out ws/docs/api.md
 		ws/generated/lib.txt ws/generated/libs/model.json ws/generated/index.txt ws/src/a.txt`) {
@@ -208,6 +208,34 @@ func TestShell(t *testing.T) {
 	for _, test := range shellCases(t) {
 		if got := outcome(policy, bash(policy, test[1])); got != test[0] {
 			t.Errorf("%s: got %s, want %s\n%s", test[1], got, test[0], toolcall.Judge{Policy: policy}.Check(bash(policy, test[1])).Reason)
+		}
+	}
+}
+
+func TestAToolMayRunInADirectoryThatItReads(t *testing.T) {
+	outside := newPolicy(t, "literal")
+	policy := outside.Derive(func(p *guard.Policy) { p.Session = t.TempDir() })
+	for command, want := range map[string]string{
+		"cd generated/libs && go vet | tail -5":     "allow",
+		"(cd src/link; go vet ./...) && cat src/*":  "allow",
+		"cd generated/libs && ls":                   "veto",
+		"cd generated/libs && go doc":               "veto",
+		"cd generated/libs && go vet && cat *.json": "veto",
+		"(cd generated/libs; ls); go vet":           "veto",
+		"cd build && go vet":                        "veto",
+	} {
+		if got := outcome(policy, bash(policy, command)); got != want {
+			t.Errorf("%s: got %s, want %s", command, got, want)
+		}
+		if got := outcome(outside, bash(outside, command)); got != "veto" {
+			t.Errorf("%s: got %s outside a session", command, got)
+		}
+	}
+	for command, want := range map[string]string{"go vet": "allow", "cd ../..": "allow", "cat model.json": "veto"} {
+		call := bash(policy, command)
+		call.Dir += "/generated/libs"
+		if got := outcome(policy, call); got != want {
+			t.Errorf("%s, in the directory: got %s, want %s", command, got, want)
 		}
 	}
 }

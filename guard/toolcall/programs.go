@@ -43,7 +43,10 @@ func (s *shell) run(args []field, stdin string) {
 	if strings.Contains(string(args[0]), "/") {
 		s.use(guard.Read, args[0])
 	}
-	if s.isTool(args) {
+	if tool, isTool := s.toolOf(args); isTool {
+		s.enteredDirs = slices.DeleteFunc(s.enteredDirs, func(dir enteredDir) bool {
+			return guard.Within(s.dir, dir.path) && slices.Contains(dir.tools, tool.Commands()[0])
+		})
 		return
 	}
 	switch name, args := baseName(args[0]), args[1:]; name {
@@ -266,15 +269,15 @@ func (s *shell) interpreter(args []field, stdin string) {
 	}
 }
 
-// isTool is true of a command that may be given guarded paths. Its own sandbox judges them.
-func (s *shell) isTool(args []field) bool {
+// toolOf finds the tool that a command runs. A tool may be given guarded paths: its own sandbox judges them.
+func (s *shell) toolOf(args []field) (guard.Tool, bool) {
 	tool, found := s.Policy.Tool(args[0].text())
 	if !found || s.Policy.Session == "" {
-		return false
+		return tool, false
 	}
 	var words []string
 	for _, arg := range args[1:] {
 		words = append(words, arg.text())
 	}
-	return tool.Admits(words)
+	return tool, tool.Admits(words)
 }

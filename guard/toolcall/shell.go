@@ -39,13 +39,37 @@ func (e *evaluation) shell(dir, command string) {
 		why := fmt.Sprintf("ackit: this command is longer than %d KiB and can't be checked. Split it, or write the file with a file tool.", maxCommandBytes>>10)
 		e.veto("command size", why, why)
 	default:
-		e.access(guard.Read, dir)
+		// A host may keep the directory of an earlier `cd gen && go vet`, and the model must be able to leave it.
+		if decision, refused := e.refusal(guard.Read, dir); refused && len(e.toolsThatRead(decision)) == 0 {
+			e.refuse(decision)
+		}
 		s := &shell{evaluation: e, dir: dir, variables: map[string]string{}}
 		if e.Policy.Home != "" {
 			s.variables["HOME"] = quoted(e.Policy.Home)
 		}
 		s.script(command)
+		if len(e.enteredDirs) > 0 {
+			e.refuse(e.enteredDirs[0].decision)
+		}
 	}
+}
+
+// An enteredDir is a guarded directory that a script has changed to. That is vetoed, unless the
+// script goes on to run a tool that may read it.
+type enteredDir struct {
+	path     string
+	decision guard.Decision
+	tools    []string // as in [guard.Tool.Commands]
+}
+
+// toolsThatRead returns nothing outside a session, where no tool has more access than the model.
+func (e *evaluation) toolsThatRead(refusal guard.Decision) []string {
+	if e.Policy.Session == "" || len(e.Policy.Tools) == 0 {
+		return nil
+	}
+	e.stepsLeft -= len(e.Policy.Tools) + len(e.Policy.Tasks) // each is tried in a policy of its own
+	tools, _ := e.Policy.Openings(refusal)
+	return tools
 }
 
 func (s *shell) subshell() *shell {
@@ -189,7 +213,7 @@ func (s *shell) redirect(redirect *syntax.Redirect) {
 	}
 }
 
-// changeDir follows cd and pushd. Working inside a guarded directory is vetoed.
+// changeDir follows cd and pushd. Working inside a guarded directory is vetoed; see enteredDir.
 func (s *shell) changeDir(target field) {
 	next := ""
 	if target == "-" {
@@ -197,7 +221,11 @@ func (s *shell) changeDir(target field) {
 	} else if paths := s.paths(target); len(paths) == 1 && target.known() {
 		next = filepath.Clean(paths[0])
 	}
-	s.use(guard.Read, target)
+	if decision, refused := s.refusal(guard.Read, next); refused && target != "-" {
+		s.enteredDirs = append(s.enteredDirs, enteredDir{next, decision, s.toolsThatRead(decision)})
+	} else {
+		s.use(guard.Read, target)
+	}
 	s.dir, s.previousDir = next, s.dir
 }
 
