@@ -40,6 +40,9 @@ func (s *session) installTools() error {
 		return err
 	}
 	s.setVariables(variables)
+	if len(variables) > 0 {
+		s.handlers = append(s.handlers, s.tasks.Profiles())
+	}
 	for _, name := range missing {
 		s.say(fmt.Sprintf("the tool %s is not on PATH, so it gets no guarded file; put it there before you start ackit", name))
 	}

@@ -64,7 +64,7 @@ type enteredDir struct {
 
 // toolsThatRead returns nothing outside a session, where no tool has more access than the model.
 func (e *evaluation) toolsThatRead(refusal guard.Decision) []string {
-	if e.Policy.Session == "" || len(e.Policy.Tools) == 0 {
+	if e.Policy.Session == "" || refusal.Rule.Effect != guard.Guard {
 		return nil
 	}
 	e.stepsLeft -= len(e.Policy.Tools) + len(e.Policy.Tasks) // each is tried in a policy of its own
@@ -221,8 +221,9 @@ func (s *shell) changeDir(target field) {
 	} else if paths := s.paths(target); len(paths) == 1 && target.known() {
 		next = filepath.Clean(paths[0])
 	}
-	if decision, refused := s.refusal(guard.Read, next); refused && target != "-" {
-		s.enteredDirs = append(s.enteredDirs, enteredDir{next, decision, s.toolsThatRead(decision)})
+	decision, _ := s.refusal(guard.Read, next)
+	if tools := s.toolsThatRead(decision); len(tools) > 0 && target != "-" {
+		s.enteredDirs = append(s.enteredDirs, enteredDir{next, decision, tools})
 	} else {
 		s.use(guard.Read, target)
 	}

@@ -12,7 +12,8 @@ import (
 
 // A login shell's profile may reset PATH, as Debian's does, and Codex runs each command in one.
 // These start-up files put the shims back in front afterwards, and then stay out of the way: a
-// virtual environment that is activated later comes first, as it would outside.
+// virtual environment that is activated later comes first, as it would outside. For other
+// shells, see profiles.
 
 const bashEnv = `if shopt -q login_shell; then PATH=%s:$PATH; fi
 `
