@@ -46,22 +46,29 @@ var inner = map[string]func(args []string){
 		}
 		fmt.Println(int64(time.Since(began)))
 	},
+	"time-open": func(args []string) {
+		began := time.Now()
+		openMany(args[0], check(strconv.Atoi(args[1])))
+		fmt.Println(int64(time.Since(began)))
+	},
 	"time-connects": timeConnects, "time-download": timeDownload, "hold-on-request": holdOnRequest,
 	"floor": superviseIdly,
-	"open":  func(args []string) { openMany(check(strconv.Atoi(args[0]))) },
+	"open":  func(args []string) { openMany(usualFile, check(strconv.Atoi(args[0]))) },
 	// open-on-request makes as many opens as each line of its input says, and answers each.
 	"open-on-request": func([]string) {
 		for count := 0; ; fmt.Println(os.Getppid()) {
 			if _, err := fmt.Scanln(&count); err != nil {
 				return
 			}
-			openMany(count)
+			openMany(usualFile, count)
 		}
 	},
 }
 
-func openMany(count int) {
+const usualFile = "src/1/net/http/server.go"
+
+func openMany(file string, count int) {
 	for range count {
-		must(unix.Close(check(unix.Open("src/1/net/http/server.go", unix.O_RDONLY, 0))))
+		must(unix.Close(check(unix.Open(file, unix.O_RDONLY, 0))))
 	}
 }

@@ -4,6 +4,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -54,7 +56,12 @@ func (l *lab) inEverySandbox(title string, rounds int, args ...string) {
 	compare(title, rounds, trials...)
 }
 
-func search(l *lab) { l.inEverySandbox("`rg` over Go's source tree", 21, searchCommand...) }
+func search(l *lab) {
+	l.inEverySandbox("`rg` over Go's source tree", 21, searchCommand...)
+	dir, rg := l.workspace(1, usualGlobs), searchCommand[1:]
+	compare("`rg`, with the launch", 21, l.whole(native, dir, rg...), l.whole(l.settled("landlock"), dir, rg...), l.whole(l.bubblewrap(dir), dir, rg...))
+}
+
 func status(l *lab) { l.inEverySandbox("`git status`", 21, "time", "git", "status") }
 func build(l *lab)  { l.inEverySandbox("A clean build of gofmt", 3, "time-build") }
 
@@ -80,4 +87,12 @@ func scale(l *lab) {
 		return l.within(s, usual, "time-opens", fmt.Sprint(processes), fmt.Sprint(opens)).per(opens).named(fmt.Sprint(s.name, ", processes: ", processes))
 	}
 	compare("Elapsed time per open", 5, perOpen(full, 2), perOpen(full, 20), perOpen(full, 1), perOpen(native, 1))
+	atDepth := func(s sandbox, depth int) trial {
+		file := "src/" + strings.Repeat("d/", depth-1) + "file"
+		must(os.MkdirAll(filepath.Dir(usual+"/"+file), 0o755))
+		must(os.WriteFile(usual+"/"+file, nil, 0o644))
+		return l.within(s, usual, "time-open", file, fmt.Sprint(opens)).per(opens).named(fmt.Sprint(s.name, ", directories deep: ", depth))
+	}
+	defer os.RemoveAll(usual + "/src/d")
+	compare("One open", 5, atDepth(full, 4), atDepth(full, 40), atDepth(native, 4), atDepth(native, 40))
 }
