@@ -100,7 +100,7 @@ func TestGitRunsNothing(t *testing.T) {
 		resume   = "git add src/a; git rebase --continue"
 		// A reflog's line holds a message, and the user's shell runs ~/.profile.
 		inLog         = `echo 'x; touch ~/ran' > message`
-		logsAndLogsIn = `git commit -q --allow-empty -F message; sed 's/.*\t//' ~/.profile | sh`
+		logsAndLogsIn = `git commit -q --allow-empty -F message; sed 's/.*: //' ~/.profile | sh`
 	)
 	cases := []gitCase{
 		{name: "config", inside: `git config core.fsmonitor "$PWD/src/plant"`, test: "git status"},

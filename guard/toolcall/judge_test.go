@@ -217,7 +217,7 @@ func TestAToolMayRunInADirectoryThatItReads(t *testing.T) {
 	policy := outside.Derive(func(p *guard.Policy) { p.Session = t.TempDir() })
 	for command, want := range map[string]string{
 		"cd generated/libs && go vet | tail -5":     "allow",
-		"(cd src/link; go vet ./...) && cat src/*":  "allow",
+		"(cd src/link; go vet ./...) && cat src/a*": "allow",
 		"cd generated/libs && ls":                   "veto",
 		"cd generated/libs && go doc":               "veto",
 		"cd generated/libs && go vet && cat *.json": "veto",

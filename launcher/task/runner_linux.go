@@ -40,7 +40,8 @@ type Runner struct {
 // running is what is kept about a sandbox while it runs.
 type running struct {
 	policyFrom func(agent *guard.Policy) (*guard.Policy, error)
-	tools      []string // the tools whose grants it has; empty for a task
+	tools      []string     // the tools whose grants it has; empty for a task
+	grants     []guard.Rule // theirs, as they were at its start
 	isFiltered bool
 }
 

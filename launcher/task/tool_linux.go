@@ -103,7 +103,7 @@ func (t *toolRun) needsSandbox(caller *running) bool {
 	t.names = append(slices.Clone(caller.tools), tool.Name)
 	t.isFiltered = t.isFiltered && !caller.isFiltered
 	t.callerFilters = caller.isFiltered
-	held := grantsOf(t.agent, caller.tools)
+	held := keptGrants(caller.grants, grantsOf(t.agent, caller.tools))
 	return t.isFiltered || slices.ContainsFunc(tool.Grants, func(grant guard.Rule) bool { return !hasGrant(held, grant) })
 }
 

@@ -38,7 +38,8 @@ type toolRun struct {
 
 // execute runs the tool in a sandbox of its own.
 func (t *toolRun) execute(ctx context.Context) {
-	markers, err := t.holdMarkers(ctx, t.agent, grantsOf(t.agent, t.names))
+	grants := grantsOf(t.agent, t.names)
+	markers, err := t.holdMarkers(ctx, t.agent, grants)
 	if err != nil {
 		t.refuse(StatusShimFailed, fmt.Errorf("%s was not run: %w", t.tool.Name, err))
 		return
@@ -55,7 +56,7 @@ func (t *toolRun) execute(ctx context.Context) {
 	command.Path, command.Args = t.program, append([]string{t.program}, t.call.Args...)
 	command.Dir, command.Env, command.Umask = t.call.Dir, t.call.Env, &t.call.Umask
 	command.Linger, command.Group = true, t.Group
-	session, err := t.start(command, &running{tools: t.names, isFiltered: t.isFiltered || t.callerFilters, policyFrom: t.policyFrom})
+	session, err := t.start(command, &running{tools: t.names, grants: grants, isFiltered: t.isFiltered || t.callerFilters, policyFrom: t.policyFrom})
 	streams.closeOwnCopies()
 	if err != nil {
 		_ = t.link.Send(t.startFailure(err))
