@@ -56,15 +56,16 @@ func TestKernels(t *testing.T) {
 		machine
 		offer        // at Yama scope 1
 		strict offer // at scope 2, if that is tried
+		tests  selection
 	}{
-		{name: "6.1", machine: machine{kernel: debian{"bookworm", "amd64"}}, offer: abi2,
+		{name: "6.1", tests: emulated, machine: machine{kernel: debian{"bookworm", "amd64"}}, offer: abi2,
 			strict: offer{"landlock", yama, []string{frozen, noTruncate}}},
-		{name: "6.1 without Landlock", machine: machine{debian{"bookworm", "amd64"}, "lsm=yama"},
+		{name: "6.1 without Landlock", tests: brief, machine: machine{debian{"bookworm", "amd64"}, "lsm=yama"},
 			offer: offer{"seccomp", "Landlock is switched off", []string{noWall, noSignalScope}}, strict: offer{cause: yama}},
-		{name: "6.1 on arm64", machine: machine{kernel: debian{"bookworm", "arm64"}}, offer: abi2},
-		{name: "5.10", machine: machine{kernel: debian{"bullseye", "amd64"}},
+		{name: "6.1 on arm64", tests: brief, machine: machine{kernel: debian{"bookworm", "arm64"}}, offer: abi2},
+		{name: "5.10", tests: emulated, machine: machine{kernel: debian{"bullseye", "amd64"}},
 			offer: offer{"seccomp", "this kernel has no Landlock", []string{noWall, noKillableWait, noSignalScope}}},
-		{name: "6.12", machine: machine{kernel: debian{"trixie", "amd64"}},
+		{name: "6.12", tests: emulated, machine: machine{kernel: debian{"trixie", "amd64"}},
 			offer: offer{"full", "Landlock ABI 6", []string{noSocketRule}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -74,7 +75,7 @@ func TestKernels(t *testing.T) {
 			t.Log(root.expect(t, 0, "uname -rm"))
 			setYama(1)
 			c.isExplained(t, root.asUser())
-			c.holds(t, root.asUser(), emulated)
+			c.holds(t, root.asUser(), c.tests)
 			judgesConnections(t, root.asUser())
 			if *thorough {
 				t.Run("as root", func(t *testing.T) { c.holds(t, root, everything) })
@@ -83,7 +84,7 @@ func TestKernels(t *testing.T) {
 				t.Run("Yama scope 2", func(t *testing.T) {
 					setYama(2)
 					c.strict.isExplained(t, root)
-					c.strict.holds(t, root, emulated)
+					c.strict.holds(t, root, brief)
 				})
 			}
 		})

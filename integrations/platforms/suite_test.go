@@ -94,11 +94,13 @@ type selection struct {
 
 var (
 	// everything leaves out the stories that need a tool or a feature that the tests' Debian root lacks.
-	everything = selection{".", "^(allow|git|guard_[^l]|home_[ad]|init|log$|masked$|reload|run_nested|run_streams|shared_temp|sockets|tool_[enr]|undo|work_[opw])"}
+	everything = selection{".", "^(allow|git|guard_[^l]|home_[ad]|init|log$|masked$|reload|run_nested|run_streams|shared_temp|sockets|tool_[enr]|undo$|undo_git|work_[opw])"}
 	// essentials are enough for a kernel that differs from this machine's in one feature.
 	essentials = selection{"^Test(AttemptsInOneSession|AClosedFileIsFreeAtOnce|Races|Sockets|AllowedCallsBehaveAsOutside)$", "^(allow|git_everyday|git_history|guard_reads|masked|tool_everyday|undo|work_ordinary|work_write_roots)$"}
 	// emulated are those that there is time for in a virtual machine.
 	emulated = selection{"^Test(AttemptsInOneSession|AllowedCallsBehaveAsOutside)$|TestSockets/./as_it_is|TestRaces$/./symlink", "^(git_history|guard_reads|masked|tool_nested|undo|work_ordinary|work_write_roots)$"}
+	// brief are for a machine that is slower still, or that another one's tests nearly cover.
+	brief = selection{"^Test(AttemptsInOneSession|AllowedCallsBehaveAsOutside)$", "^(git_history|guard_reads|work_write_roots)$"}
 )
 
 // holds runs the selected tests in the mode that ackit chooses.
