@@ -3,8 +3,9 @@ package guard
 import "path/filepath"
 
 // Decider returns Decide for one goroutine that judges many files at one moment, such as all that
-// git tracks. It looks for each directory's markers only once.
+// git tracks. It looks for each directory's markers only once, and for worktrees only now.
 func (p *Policy) Decider() func(Request) Decision {
+	p = p.withPresentWorktrees()
 	type search struct {
 		dir   string
 		plain int

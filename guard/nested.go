@@ -88,6 +88,9 @@ func (p *Policy) withNested(m match, path string, request Request) match {
 		rule.Path = path
 		m.hits = append(m.hits, hit{&rule, m.depth})
 	}
+	if m.plain == m.depth || m.plain == m.depth-1 && request.Kind != Directory {
+		return m
+	}
 	rootDepth, depth, end := depthOf(root), 0, 0
 	for name := range components(path) {
 		depth, end = depth+1, end+1+len(name)

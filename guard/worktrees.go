@@ -61,6 +61,17 @@ func (p *Policy) Worktrees() []string {
 	return scan.Paths
 }
 
+// withPresentWorktrees returns a copy of the policy that looks for no new worktree.
+func (p *Policy) withPresentWorktrees() *Policy {
+	fixed := *p
+	if p.Repository != nil && p.worktrees != nil {
+		fixed.worktrees = new(worktreeCache)
+		fixed.worktrees.scan.Store(&WorktreeScan{Paths: p.Worktrees()})
+		fixed.worktrees.record.Store(p.worktrees.record.Load())
+	}
+	return &fixed
+}
+
 func (p *Policy) lastScan() *WorktreeScan {
 	if p.worktrees != nil {
 		if scan := p.worktrees.scan.Load(); scan != nil {

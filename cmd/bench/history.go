@@ -36,9 +36,7 @@ func history(l *lab) {
 	for _, command := range [][]string{{"git", "status"}, {"git", "log", "-p", "-500"}} {
 		var trials []trial
 		for _, s := range []sandbox{plain, full, native} {
-			// The session has used git before.
-			s.prefix = append(s.prefix[:len(s.prefix):len(s.prefix)], "sh", "-c", `git status >/dev/null && exec "$@"`, "sh")
-			trials = append(trials, l.within(s, dir, append([]string{"time"}, command...)...))
+			trials = append(trials, l.within(s, dir, append([]string{"time-again"}, command...)...))
 		}
 		compare("`"+strings.Join(command, " ")+"`"+title, 21, trials...)
 	}

@@ -18,6 +18,10 @@ var inner = map[string]func(args []string){
 	"time": func(args []string) {
 		fmt.Println(int64(elapsed(exec.Command(args[0], args[1:]...))))
 	},
+	"time-again": func(args []string) {
+		output(exec.Command(args[0], args[1:]...))
+		fmt.Println(int64(elapsed(exec.Command(args[0], args[1:]...))))
+	},
 	"time-hook": func(args []string) {
 		cmd := exec.Command(args[0], "hook", "claude", "PreToolUse")
 		cmd.Stdin = strings.NewReader(`{"hook_event_name": "PreToolUse", "session_id": "bench", "cwd": "` + check(os.Getwd()) +

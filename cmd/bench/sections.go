@@ -62,8 +62,12 @@ func search(l *lab) {
 	compare("`rg`, with the launch", 21, l.whole(native, dir, rg...), l.whole(l.settled("landlock"), dir, rg...), l.whole(l.bubblewrap(dir), dir, rg...))
 }
 
-func status(l *lab) { l.inEverySandbox("`git status`", 21, "time", "git", "status") }
-func build(l *lab)  { l.inEverySandbox("A clean build of gofmt", 3, "time-build") }
+func status(l *lab) {
+	l.inEverySandbox("`git status`, as a session's first git command", 21, "time", "git", "status")
+	l.inEverySandbox("`git status`, later", 21, "time-again", "git", "status")
+}
+
+func build(l *lab) { l.inEverySandbox("A clean build of gofmt", 3, "time-build") }
 
 func hook(l *lab) {
 	dir := l.workspace(1, usualGlobs)

@@ -196,9 +196,15 @@ func (s *scan) readIndexes() {
 	}
 }
 
+const shortestRun, mostWorkers = 500, 4
+
+// runLength is how many of a number of items one goroutine takes.
+func runLength(items int) int {
+	return max(shortestRun, items/min(runtime.GOMAXPROCS(0), mostWorkers)+1)
+}
+
 // readCommits shares the commits out in long runs, since neighbours in a pack have most trees in common.
 func (s *scan) readCommits() {
-	const shortestRun, mostWorkers = 500, 4
 	seen := make(map[odb.ID]bool, len(s.commits))
 	s.commits = slices.DeleteFunc(s.commits, func(id odb.ID) bool {
 		isRepeat := seen[id]
@@ -209,7 +215,7 @@ func (s *scan) readCommits() {
 	var merging sync.Mutex
 	var count atomic.Int64
 	var finished [][]byte
-	for run := range slices.Chunk(s.commits, max(shortestRun, len(s.commits)/min(runtime.GOMAXPROCS(0), mostWorkers)+1)) {
+	for run := range slices.Chunk(s.commits, runLength(len(s.commits))) {
 		workers.Go(func() {
 			reader := newCommitReader(s.store)
 			var files []odb.File

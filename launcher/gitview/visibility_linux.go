@@ -2,6 +2,7 @@ package gitview
 
 import (
 	"maps"
+	"sync"
 
 	"ackit/guard"
 	"ackit/guard/git"
@@ -64,20 +65,39 @@ func (r *repository) classify() error {
 
 func (r *repository) decidePaths() {
 	s := &r.visibility
-	judge, byRule := r.newJudge(), map[guard.Rule]string{}
-	for _, path := range r.history.Paths[len(s.messages):] {
-		decision, refused := judge.refusal(guard.Read, path)
+	paths, byRule := r.history.Paths[len(s.messages):], map[guard.Rule]string{}
+	for i, rule := range r.guardsOf(paths) {
+		path, refused := paths[i], rule != nil
 		var message string
 		if refused {
-			if byRule[decision.Rule] == "" {
-				byRule[decision.Rule] = standInMessage(s.decisions.policy.Guidance(decision.Rule))
+			if byRule[*rule] == "" {
+				byRule[*rule] = standInMessage(s.decisions.policy.Guidance(*rule))
 			}
-			message = byRule[decision.Rule]
+			message = byRule[*rule]
 		}
 		s.messages = append(s.messages, message)
 		s.decisions.addDirsAbove(path)
 		r.indexes.decided(path, refused)
 	}
+}
+
+// guardsOf returns the rule that guards each path, or nil. It uses several cores, since a session's
+// first git command waits for it.
+func (r *repository) guardsOf(paths []string) []*guard.Rule {
+	rules := make([]*guard.Rule, len(paths))
+	var workers sync.WaitGroup
+	for start, length := 0, runLength(len(paths)); start < len(paths); start += length {
+		workers.Go(func() {
+			judge := r.newJudge()
+			for i := start; i < min(start+length, len(paths)); i++ {
+				if decision, refused := judge.refusal(guard.Read, paths[i]); refused {
+					rules[i] = new(decision.Rule)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return rules
 }
 
 // hiddenByPath also returns those of the hidden blobs that were later seen at an unguarded path.

@@ -26,8 +26,8 @@ type Watch struct {
 	Program string
 }
 
-// Matches tests all but Program, which takes the supervisor longer to find out.
-func (w *Watch) Matches(call *Call) bool {
+// matches tests all but Program, which takes the supervisor longer to find out.
+func (w *Watch) matches(call *Call) bool {
 	decision := &call.Decision
 	switch {
 	case w.Ops&call.Op == 0:
@@ -36,6 +36,8 @@ func (w *Watch) Matches(call *Call) bool {
 		return false
 	case w.Effect != "" && w.Effect != decision.Rule.Effect:
 		return false
+	case call.Op == Connect: // it has no path
+		return true
 	case w.covers(call.Path), w.covers(call.From.Path):
 		return true
 	}
@@ -56,7 +58,7 @@ func (w *Watch) covers(path string) bool {
 			return false
 		}
 	}
-	return w.MatchesName(path)
+	return w.matchesName(path)
 }
 
 func hasComponent(path, name string) bool {
@@ -70,8 +72,7 @@ func hasComponent(path, name string) bool {
 	return false
 }
 
-// MatchesName tests only the last component of a path.
-func (w *Watch) MatchesName(path string) bool {
+func (w *Watch) matchesName(path string) bool {
 	if w.Name == "" {
 		return true
 	}

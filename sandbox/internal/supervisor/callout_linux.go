@@ -40,11 +40,12 @@ func (q *question) repeats(earlier *question) bool {
 
 // consult comes between the policy's decision and acting on it. It returns nil if the call may go on.
 func (c *call) consult(what callout.Call, to, from subject) error {
-	if !c.isWatched(what.Op, "") {
+	watches := c.Callouts.Watches()
+	if !watches.Has(what.Op) {
 		return nil
 	}
 	what.Entry, what.From = to.name(), from.name()
-	handlers := c.watchers(&what)
+	handlers := watches.Handlers(&what, c.isProgram)
 	if len(handlers) == 0 {
 		return nil
 	}
@@ -61,34 +62,7 @@ func (c *call) consult(what callout.Call, to, from subject) error {
 	return errAsk
 }
 
-// isWatched is a quick test for any watch on the operation, and on the last component of path if given.
-func (c *call) isWatched(op callout.Op, path string) bool {
-	for _, watches := range c.Callouts.Watches() {
-		for i := range watches {
-			if watches[i].Ops&op != 0 && (path == "" || watches[i].Name != "" && watches[i].MatchesName(path)) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (c *call) watchers(what *callout.Call) (handlers []int) {
-	for handler, watches := range c.Callouts.Watches() {
-		for i := range watches {
-			if watches[i].Matches(what) && c.isProgram(watches[i].Program) {
-				handlers = append(handlers, handler)
-				break
-			}
-		}
-	}
-	return handlers
-}
-
 func (c *call) isProgram(name string) bool {
-	if name == "" {
-		return true
-	}
 	info, err := c.status()
 	return err == nil && info.Name == name
 }
@@ -124,7 +98,7 @@ func (c *call) pinSubject(s subject, pins []int, files []identity) error {
 
 // consultOnMissing lets a handler serve a file that does not exist.
 func (c *call) consultOnMissing(n name, flags int) error {
-	if n.path == "" || !c.isWatched(callout.ReadMissing, n.path) {
+	if n.path == "" || !c.Callouts.Watches().HasName(callout.ReadMissing, n.path) {
 		return nil
 	}
 	e, err := c.entry(n)

@@ -189,14 +189,9 @@ func (c *call) connectTCP(socket int, a address, to netip.AddrPort) error {
 
 // askAboutConnection returns an error unless the launcher lets the connection be made.
 func (c *call) askAboutConnection(what callout.Call) (callout.Answer, error) {
-	q := &question{Call: what}
+	q := &question{Call: what, handlers: c.Callouts.Watches().Handlers(&what, c.isProgram)}
 	for i := range q.pins {
 		q.pins[i] = -1
-	}
-	for handler, watches := range c.Callouts.Watches() {
-		if slices.ContainsFunc(watches, func(w callout.Watch) bool { return w.Ops&callout.Connect != 0 }) {
-			q.handlers = append(q.handlers, handler)
-		}
 	}
 	if q.handlers == nil {
 		return callout.Answer{}, c.refuseBecause(guard.Reach, what.Connection.To.String(), "this sandbox can reach only its own servers there")

@@ -77,7 +77,7 @@ func (c *call) access(n name, mode int) error {
 // mayOpenAnyway reports whether a refused access has a stand-in, or a handler that may allow it.
 func (c *call) mayOpenAnyway(f *file, decision guard.Decision, opens callout.Op) bool {
 	switch {
-	case len(c.watchers(&callout.Call{Op: opens, Entry: subject{file: f}.name(), Decision: decision})) > 0:
+	case len(c.Callouts.Watches().Handlers(&callout.Call{Op: opens, Entry: subject{file: f}.name(), Decision: decision}, c.isProgram)) > 0:
 		return true
 	case !f.is(unix.S_IFDIR):
 		return decision.Op == guard.Read && c.getsStandIn(f)

@@ -13,7 +13,7 @@ import (
 // A Client is the supervisor's end.
 type Client struct {
 	conn    *conn
-	watches atomic.Pointer[[][]callout.Watch]
+	watches atomic.Pointer[callout.Index]
 
 	mutex   sync.Mutex
 	lastID  uint64
@@ -30,17 +30,19 @@ func NewClient(fd int) (*Client, error) {
 	if _, err := c.conn.receive(&first); err != nil {
 		return nil, err
 	}
-	c.watches.Store(&first.Watches)
+	c.watches.Store(callout.NewIndex(first.Watches))
 	go c.receive()
 	return c, nil
 }
 
-// Watches returns each handler's watches. A nil Client has none.
-func (c *Client) Watches() [][]callout.Watch {
+var noWatches callout.Index
+
+// Watches returns the handlers' watches. A nil Client has none.
+func (c *Client) Watches() *callout.Index {
 	if c == nil {
-		return nil
+		return &noWatches
 	}
-	return *c.watches.Load()
+	return c.watches.Load()
 }
 
 // Ask sends a call to those handlers. If it can't be answered, it is refused.
@@ -95,7 +97,7 @@ func (c *Client) receive() {
 			break
 		}
 		if r.ID == 0 {
-			c.watches.Store(&r.Watches)
+			c.watches.Store(callout.NewIndex(r.Watches))
 			continue
 		}
 		answer := callout.Answer{Verdict: r.Verdict, Errno: r.Errno, Note: r.Note, Via: r.Via, Decision: r.Decision}
