@@ -72,12 +72,17 @@ func (c *call) link(from, to name, flags int) error {
 	if source.is(unix.S_IFLNK) {
 		kind = guard.NewSymlink
 	}
+	arrival := c.Policy.Decide(e.request(kind)) // afterwards the file would be judged, not its place
 	if err := c.allowNew(e, kind, callout.Call{Op: callout.Link}, source); err != nil {
 		return err
 	}
 	c.sockets.settle(e.request(kind).Path)
 	c.Record.BeforeLink(source.place(), e.place())
-	return c.act(wire.Change{Kind: wire.Link, From: source.fd, Dir: e.dir.fd, Name: e.given})
+	if err := c.act(wire.Change{Kind: wire.Link, From: source.fd, Dir: e.dir.fd, Name: e.given}); err != nil {
+		return err
+	}
+	c.recordArrival(arrival, e)
+	return nil
 }
 
 func (c *call) unlink(n name, flags int) error {

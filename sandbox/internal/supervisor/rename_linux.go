@@ -79,8 +79,8 @@ func (c *call) rename(fromName, toName name, flags int) error {
 	return nil
 }
 
-// recordArrival keeps a file that was moved into a shared temporary directory the session's own. It
-// looks again, since overlayfs gives a file that it copies up a new time of birth.
+// recordArrival keeps a file that was moved or linked into a shared temporary directory the session's
+// own. It looks again, since overlayfs gives a file that it copies up a new time of birth.
 func (c *call) recordArrival(decision guard.Decision, e *entry) {
 	if decision.Rule.ID != guard.SharedTempRule {
 		return
