@@ -25,7 +25,9 @@ const (
 // network runs its section on a machine whose only network leads to mock hosts.
 func network(l *lab) {
 	if _, err := os.Stat(mocknet.Log); err != nil {
-		cmd := mocknet.Machine{}.Command(l.self, "-only", "^network$", "-ackit", l.ackit, "-before", *beforeFlag, "-dir", l.dir)
+		// Closed connections would otherwise hold more ports than the machine has.
+		machine := mocknet.Machine{Setup: "echo 0 >/proc/sys/net/ipv4/tcp_max_tw_buckets"}
+		cmd := machine.Command(l.self, "-only", "^network$", "-ackit", l.ackit, "-before", *beforeFlag, "-dir", l.dir)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		must(cmd.Run())
 		return
