@@ -203,15 +203,11 @@ func (c *content) holdSameBytes(places ...record.Place) bool {
 	return sizes[0] == sizes[1]
 }
 
-// makeReadable is for a file in the store, which a deletion leaves with whatever mode it had.
-func makeReadable(place record.Place) {
+func openFile(place record.Place) (*os.File, error) {
+	// A deletion leaves a file in the store with whatever mode it had.
 	if state, _ := place.Stat(); place.Path == "" && state.Mode&unix.S_IRUSR == 0 {
 		_ = unix.Fchmodat(place.Dir, place.Name, 0o600, 0)
 	}
-}
-
-func openFile(place record.Place) (*os.File, error) {
-	makeReadable(place)
 	fd, err := place.Open(unix.O_RDONLY)
 	if err != nil {
 		return nil, err

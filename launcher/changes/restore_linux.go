@@ -134,7 +134,6 @@ func (u *undo) createFile(change Change, place record.Place) error {
 		}
 		return nil
 	}
-	makeReadable(source)
 	return record.Copy(source, place, unix.O_CREAT|unix.O_EXCL, 0o600)
 }
 
@@ -153,7 +152,6 @@ func (u *undo) rewrite(change Change) error {
 		if err := u.own.writer.BeforeWrite(file); err != nil {
 			return err
 		}
-		makeReadable(source)
 		return record.Copy(source, file, 0, change.before.Mode&permissions)
 	})
 }

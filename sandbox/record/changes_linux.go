@@ -137,7 +137,10 @@ func (w *Writer) observeTree(p Place) {
 func (w *Writer) isFullDirectory(p Place) bool {
 	fd, err := p.Open(unix.O_DIRECTORY)
 	if errors.Is(err, unix.EACCES) && w.covers(p.Path) {
-		if fd, err = w.openUnreadable(p); err != nil {
+		if _, _, err = w.observe(p); err == nil { // its mode is about to change
+			fd, err = p.openUnreadable(unix.O_DIRECTORY)
+		}
+		if err != nil {
 			_ = w.markIncomplete(err)
 			return true
 		}
@@ -149,26 +152,6 @@ func (w *Writer) isFullDirectory(p Place) bool {
 	defer dir.Close()
 	names, _ := dir.Readdirnames(1)
 	return len(names) > 0
-}
-
-// openUnreadable lets a directory's owner read it, for as long as the open takes.
-func (w *Writer) openUnreadable(p Place) (int, error) {
-	pinned, err := p.Open(unix.O_PATH | unix.O_DIRECTORY)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(pinned)
-	dir := Place{Dir: pinned, Path: p.Path}
-	state, _, err := w.observe(dir)
-	if err == nil {
-		err = dir.Chmod(state.Mode | unix.S_IRUSR)
-	}
-	if err != nil {
-		return -1, err
-	}
-	fd, err := dir.Open(unix.O_DIRECTORY)
-	_ = dir.Chmod(state.Mode)
-	return fd, err
 }
 
 func (w *Writer) eachEntry(p Place, visit func(Place)) {

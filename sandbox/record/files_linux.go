@@ -178,6 +178,9 @@ func (f *files) take(size int64) error {
 // allows, and then the mode. flags are added to those that to is opened with.
 func Copy(from, to Place, flags int, mode uint32) error {
 	in, err := from.Open(unix.O_RDONLY)
+	if errors.Is(err, unix.EACCES) {
+		in, err = from.openUnreadable(unix.O_RDONLY)
+	}
 	if err != nil {
 		return err
 	}

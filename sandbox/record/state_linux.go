@@ -84,6 +84,22 @@ func (p Place) Open(flags int) (int, error) {
 	return unix.Openat(p.Dir, p.Name, flags|unix.O_NOFOLLOW, 0o600)
 }
 
+// openUnreadable lets the owner read what its mode closes, for as long as the open takes.
+func (p Place) openUnreadable(flags int) (int, error) {
+	fd, err := p.Open(unix.O_PATH | flags)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(fd)
+	pinned := Place{Dir: fd, Path: p.Path}
+	state, err := pinned.Stat()
+	if err != nil || pinned.Chmod(state.Mode|unix.S_IRUSR) != nil {
+		return -1, unix.EACCES
+	}
+	defer pinned.Chmod(state.Mode) //nolint:errcheck // it has just worked
+	return pinned.Open(flags)
+}
+
 // Chmod is for a place with no Name.
 func (p Place) Chmod(mode uint32) error { return unix.Chmod(p.link(), mode&^unix.S_IFMT) }
 
