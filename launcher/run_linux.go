@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -37,7 +38,8 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	if err != nil {
 		return exit, err
 	}
-	defer removeDirectory(directory, options.Print)
+	cleanUp := sync.OnceFunc(func() { removeDirectory(directory, options.Print) })
+	defer cleanUp()
 	options.Config.Session, options.Config.Outputs = directory.Path, outputFiles()
 	config, err := options.Config.Build()
 	if err != nil {
@@ -68,6 +70,7 @@ func Run(ctx context.Context, options Options) (exit sandbox.Exit, err error) {
 	}
 	defer s.startNetwork()()
 	defer s.recordChanges()()
+	defer cleanUp() // before the record ends: removing a hard link in $TMPDIR touches its file
 	defer s.openMailbox(config)()
 	defer s.serveGit()()
 	defer s.guardGit()()

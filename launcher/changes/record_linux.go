@@ -89,18 +89,20 @@ func (r *Record) readJournal() error {
 
 func (r *Record) readFinal() error {
 	r.after, r.restored = map[string]record.State{}, map[string]record.State{}
-	err := readLines(r.slot.path(finalName), func(line record.Line) {
+	info, err := os.Stat(r.slot.path(finalName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.sealed, r.ended = true, info.ModTime()
+	return readLines(r.slot.path(finalName), func(line record.Line) {
 		if line.Kind == record.After {
 			r.after[line.Path] = line.State
 		} else {
 			r.restored[line.Path] = line.State
 		}
 	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	r.sealed = true
-	return err
 }
 
 const unknownID = "?"
