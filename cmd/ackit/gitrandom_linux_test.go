@@ -126,14 +126,11 @@ func tryRandomGit(t *testing.T, lab *gitLab, dice *gitDice) {
 		}
 		if confined {
 			agreed++
+		} else if control.run(false, "test -e .agent-context-kit.json").status != 0 {
+			break // the user has gone back to before the policy, so nothing is guarded
 		}
-		if confined && strings.Contains(script, "stash") { // it unstages the user's changes
-			session.run(false, "true"+stageGuarded)
-			control.run(false, "true"+stageGuarded)
-			state = session.state()
-		}
-		// These can unstage a guarded change, which the next session then takes for the user's.
-		if confined && (strings.Contains(script, "autostash") || strings.HasSuffix(script, "stash pop") || strings.HasSuffix(script, "reset HEAD~")) {
+		// A command can unstage a guarded change, which the next session would take for the user's.
+		if confined && control.must("git ls-files --modified --others -- gen src/.env") != "" {
 			session.run(false, "true"+stageGuarded)
 			control.run(false, "true"+stageGuarded)
 			state = session.state()

@@ -37,6 +37,8 @@ func TestGitView(t *testing.T) {
 		{name: "move-refused", before: "mkdir -p src/d/e to; echo x > src/d/e/f; ln -s ../a src/d/l; git add src", inside: "git mv src vendor/v to", mayRefuse: true},
 		{name: "long-rebase", before: twoCommits + moreOnTop, inside: "git rebase team; git rebase --onto main team; git revert --no-edit HEAD~2..HEAD"},
 		{name: "late-conflict", before: twoCommits, inside: "git rebase regen", mayRefuse: true},
+		{name: "rebase-in-the-second-of-a-switch",
+			inside: "git status; until [ $(date +%N) -lt 100000000 ]; do sleep 0.02; done; git switch regen; git switch main; git rebase team"},
 		{name: "autostash", inside: "ackit task generate; echo x > src/a; git add -A; git rebase --autostash team"},
 		{name: "autostash-conflict", before: "echo mine >> vendor/v", inside: "git rebase --autostash team", mayRefuse: true},
 		{name: "patch-series", before: "for b in team regen; do git format-patch -1 --stdout $b; done > ../p", inside: "git am ../p", mayRefuse: true},

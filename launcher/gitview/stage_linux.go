@@ -140,7 +140,7 @@ func (s *staging) prepare(stagesAll bool) error {
 		s.set(at, entry)
 		s.shown.drop("TREE")
 	}
-	if s.process.is("rebase") && s.isAfterAutostash() {
+	if s.process.is("rebase") && !s.isRebaseUnderWay() {
 		// Git will write an index and then look for changes, without reading it back. It would read each
 		// guarded file that is as new as that index, and find it changed.
 		const tick = 20 * time.Millisecond
@@ -164,10 +164,10 @@ func (s *staging) setsAside() bool {
 	return outer != nil && outer.subcommand == "commit"
 }
 
-// isAfterAutostash is true between a rebase's stash and its first step.
-func (w worktree) isAfterAutostash() bool {
+// isRebaseUnderWay is true once a rebase has begun its first step.
+func (w worktree) isRebaseUnderWay() bool {
 	has := func(name string) bool { return fsutil.Exists(filepath.Join(w.gitDir, name)) }
-	return has("rebase-merge/autostash") && !has("rebase-merge/done") || has("rebase-apply/autostash") && !has("rebase-apply/next")
+	return has("rebase-merge/done") || has("rebase-apply/next")
 }
 
 // mayDiff is false of the commands that the assume-unchanged flag would mislead, or only slow down.
